@@ -128,7 +128,8 @@ def _new_page(browser):
 
 
 def _press_run(page, address, source):
-    page.goto(address, wait_until="networkidle")
+    page.goto(address)
+    page.wait_for_load_state("networkidle")
     codes = page.locator(".sb-cell textarea").evaluate_all("all => all.map(({value}) => value)")
     cell = page.locator(".sb-cell").nth(codes.index(source.strip()))
     page.evaluate(_WATCH_FOR_FREEZES)

@@ -157,6 +157,11 @@ def test_a_whole_sitting(open_page, address):
     free.run("import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()\nplt.plot([2, 1]);")
     expect(free.output.locator("canvas")).to_have_count(2)
 
+    # A guess has a verdict too, which is no verdict on the cell.
+    guess = "guess=sb.Guess('Up?', ['yes', 'no'], right='no', why='Down.'), n=sb.Slider([1, 2])"
+    free.run(f"@sb.explore({guess}, alt='A line')\ndef line(ax, n): ax.plot([n, 0])")
+    expect(free.note).to_have_text("Done.")
+
     give_file(page, "Choose a file", "my data.csv", "dose,<i>\n1,a\n2,b\n")
     usage = page.locator(".sb-panel li pre").inner_text()
     in_panel(page, "Close")

@@ -5,16 +5,15 @@ longer than most chapters take to run. The worker runs this file's text before a
 be imported, so it needs only the standard library.
 """
 
-import gc
 import sys
-import zipimport
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from importlib import invalidate_caches
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from site import getsitepackages
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 from zipfile import ZipFile
 
@@ -28,39 +27,66 @@ _UNWANTED = ("/", ".afm")
 
 
 class Wheels:
-    """An import hook that unzips a package's own files when the package is first imported."""
+    """An import hook that reads Python code straight from the wheels, as files are slow here.
+
+    A compiled module is unzipped when it is imported, and a package's data when the package is.
+    """
 
     def __init__(self, wheels: Iterable[Path], site: Path) -> None:
         self._site = site
-        self._waiting: dict[str, list[tuple[ZipFile, str]]] = defaultdict(list)
+        self._modules: dict[str, tuple[ZipFile, str]] = {}
+        self._data: dict[str, list[tuple[ZipFile, str]]] = defaultdict(list)
         for wheel in map(ZipFile, wheels):
-            names = [name for name in wheel.namelist() if not name.endswith(_UNWANTED)]
-            packages = {name.rpartition("/")[0] for name in names if name.endswith("/__init__.py")}
-            for name in names:
-                folder = name
-                while folder and folder not in packages:
-                    folder = folder.rpartition("/")[0]
-                self._waiting[folder.replace("/", ".")].append((wheel, name))
-        self._unzip("")  # lone modules, and the records of versions
-        (site / "mpl_toolkits").mkdir(exist_ok=True)  # a package with no files of its own
+            members = [member for member in wheel.namelist() if not member.endswith(_UNWANTED)]
+            code = {member for member in members if member.endswith((".py", ".so"))}
+            self._modules |= {_module_in(member): (wheel, member) for member in code}
+            for member in set(members) - code:
+                owner = member.rpartition("/")[0].replace("/", ".")
+                while owner and owner not in self._modules:
+                    owner = owner.rpartition(".")[0]
+                self._data[owner].append((wheel, member))
+        # Some, such as mpl_toolkits, have no code of their own.
+        self._packages = {module.rpartition(".")[0] for module in self._modules}
+        self._unzip(self._data.pop("", []))  # the records of versions
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: object = None
     ) -> ModuleSpec | None:
-        self._unzip(name)
-        if name in _DEFERRED and (spec := PathFinder.find_spec(name, path)):
-            spec.loader = _DeferringLoader(name, str(spec.origin))
-            return spec
-        return None
+        if name not in self._modules:
+            return ModuleSpec(name, None, is_package=True) if name in self._packages else None
+        self._unzip(self._data.pop(name, []))
+        wheel, member = self._modules[name]
+        file = f"{self._site}/{member}"
+        if member.endswith(".so"):
+            self._unzip([(wheel, member)])
+            return spec_from_file_location(name, file)
+        loader = (_DeferringLoader if name in _DEFERRED else _WheelLoader)(name, file)
+        loader.read = partial(wheel.read, member)
+        return spec_from_file_location(name, file, loader=loader)
 
-    def _unzip(self, package: str) -> None:
-        if members := self._waiting.pop(package, None):
-            for wheel, name in members:
-                wheel.extract(name, self._site)
-            invalidate_caches()
+    def _unzip(self, members: list[tuple[ZipFile, str]]) -> None:
+        for folder in {member.rpartition("/")[0] for _, member in members}:
+            (self._site / folder).mkdir(parents=True, exist_ok=True)
+        for wheel, member in members:
+            with open(f"{self._site}/{member}", "wb", buffering=0) as file:
+                file.write(wheel.read(member))
 
 
-class _DeferringLoader(SourceFileLoader):
+def _module_in(member: str) -> str:
+    return member.partition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+class _WheelLoader(SourceFileLoader):
+    read: Callable[[], bytes]
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.read(), self.path)
+
+    def get_source(self, fullname: str) -> str:
+        return decode_source(self.read())
+
+
+class _DeferringLoader(_WheelLoader):
     """Runs a module when something is first taken from it.
 
     importlib's LazyLoader would run it at the second import, and cells are run again and again.
@@ -80,20 +106,5 @@ class _DeferringLoader(SourceFileLoader):
         vars(module)["__getattr__"] = run_then_get
 
 
-class _StandardLibrary(zipimport.zipimporter):
-    """The usual importer compiles each module twice, the first time only to learn its name."""
-
-    def get_filename(self, fullname: str) -> str:
-        ending = "/__init__.py" if self.is_package(fullname) else ".py"
-        return f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}{ending}"
-
-    def invalidate_caches(self) -> None:
-        """It never changes."""
-
-
 def install(wheels: str) -> None:
-    gc.set_threshold(50_000)  # imports make many objects, and little garbage
-    sys.dont_write_bytecode = True
-    sys.path_hooks.insert(0, _StandardLibrary)
-    sys.path_importer_cache.clear()
     sys.meta_path.insert(0, Wheels(Path(wheels).iterdir(), Path(getsitepackages()[0])))

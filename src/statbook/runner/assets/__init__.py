@@ -25,10 +25,11 @@ def page_script(*, runtime: str, library: str) -> str:
 
 def library_script(library: bytes) -> str:
     """All of ours that the worker needs, given the zip of the library."""
-    importing = files("statbook.runner").joinpath("importing.py").read_text(encoding="utf-8")
-    return data_script(
-        {"worker": asset("worker.js"), "importing": importing, "zip": b64encode(library).decode()}
-    )
+    early = {
+        name: files("statbook.runner").joinpath(f"{name}.py").read_text(encoding="utf-8")
+        for name in ("booting", "importing")
+    }
+    return data_script({"worker": asset("worker.js"), "zip": b64encode(library).decode(), **early})
 
 
 def data_script(data: object) -> str:

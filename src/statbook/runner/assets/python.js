@@ -1,6 +1,7 @@
 // Downloads the runtime, and keeps one worker with Python in it. The build prepends RUNTIME.
 
 const SCRIPT_URL = document.currentScript.src;
+const CORE = ["pyodide.js", "pyodide.asm.js", "pyodide.asm.wasm", "python_stdlib.zip"];
 const megabytes = (bytes) => Math.round(bytes / 1e6);
 const RUNTIME_MEGABYTES = megabytes(Object.values(RUNTIME.files).reduce((sum, { bytes }) => sum + bytes, 0));
 
@@ -93,42 +94,49 @@ class Python extends EventTarget {
     });
   }
 
+  /** Pyodide boots while the packages are still on their way. */
   async #start(signal, report) {
-    [this.#library] = await Promise.all([
-      this.#library ?? loadData(new URL(RUNTIME.library, SCRIPT_URL)),
-      this.#downloadRuntime(signal, report),
-    ]);
-    signal.throwIfAborted();
-    report("Starting Python…");
-    const { "pyodide.js": loader, "pyodide.asm.js": glue, ...files } = this.#files;
-    // A page opened from disk can start a worker only from a blob.
-    const { worker, ...library } = this.#library;
-    const script = new Blob([loader, "\n;", glue, "\n;", worker], { type: "text/javascript" });
-    this.#worker = new Worker(URL.createObjectURL(script));
-    this.#sent = new WeakSet();
-    await this.#ask({ start: { files, version: RUNTIME.version, ...library } });
+    const downloads = this.#download(signal, report);
+    const arrived = async (names) => {
+      const pairs = await Promise.all(names.map(async (name) => [name, await downloads[name]]));
+      signal.throwIfAborted();
+      return Object.fromEntries(pairs);
+    };
+    const library = this.#library ?? loadData(new URL(RUNTIME.library, SCRIPT_URL));
+    const boot = async () => {
+      const [{ "pyodide.js": loader, "pyodide.asm.js": glue, ...files }, { worker, booting }] = await Promise.all([arrived(CORE), library]);
+      signal.throwIfAborted();
+      // A page opened from disk can start a worker only from a blob.
+      const script = new Blob([loader, "\n;", glue, "\n;", worker], { type: "text/javascript" });
+      this.#worker = new Worker(URL.createObjectURL(script));
+      this.#sent = new WeakSet();
+      await this.#ask({ boot: { files, booting, version: RUNTIME.version } });
+    };
+    const rest = arrived(Object.keys(downloads).filter((name) => !CORE.includes(name)));
+    const [files] = await Promise.all([rest.finally(() => report("Starting Python…")), boot()]);
+    this.#library = await library;
+    await this.#ask({ install: { files, ...this.#library } });
   }
 
-  async #downloadRuntime(signal, report) {
+  /** A promise of each file, as a blob, which goes to a worker without holding up the page. */
+  #download(signal, report) {
     const folder = new URL(RUNTIME.folder, SCRIPT_URL);
     if (folder.protocol === "file:") {
       throw new Error(`This copy of the book carries its own Python, which a browser will not load from
         disk. In the book's folder, run "python -m http.server" and open the address that it prints.`);
     }
-    let bytes = Object.values(this.#files).reduce((sum, { byteLength }) => sum + byteLength, 0);
+    let bytes = Object.values(this.#files).reduce((sum, { size }) => sum + size, 0);
     const count = (more) => report(`Downloading Python: ${megabytes((bytes += more))} of ${RUNTIME_MEGABYTES} MB`);
     const options = { signal, cache: this.#cache, referrerPolicy: "no-referrer" };
+    const verified = async (name, { bytes: size, sha256 }) => {
+      const content = await download(new URL(name, folder), size, options, count).catch(() => {
+        throw new Error(`Python could not be downloaded from ${folder.host}. Check the network, and press Run again.`);
+      });
+      if (await hasHash(content, sha256)) return (this.#files[name] = new Blob([content]));
+      this.#cache = "reload";
+      throw new Error(`${name} from ${folder.host} is not the file that the book expects, so Python was not started.`);
+    };
     count(0);
-    const wanted = Object.entries(RUNTIME.files).filter(([name]) => !this.#files[name]);
-    await Promise.all(
-      wanted.map(async ([name, { bytes: size, sha256 }]) => {
-        const content = await download(new URL(name, folder), size, options, count).catch(() => {
-          throw new Error(`Python could not be downloaded from ${folder.host}. Check the network, and press Run again.`);
-        });
-        if (await hasHash(content, sha256)) return (this.#files[name] = content);
-        this.#cache = "reload";
-        throw new Error(`${name} from ${folder.host} is not the file that the book expects, so Python was not started.`);
-      }),
-    );
+    return Object.fromEntries(Object.entries(RUNTIME.files).map(([name, pin]) => [name, this.#files[name] ?? verified(name, pin)]));
   }
 }

@@ -4,7 +4,7 @@ let answer, python;
 
 const write = (path, bytes) => python.FS.writeFile(path, new Uint8Array(bytes), { canOwn: true });
 
-async function start({ files, version, zip, importing }) {
+async function boot({ files, booting, version }) {
   // Pyodide fetches its parts, so hand it the copies that the page has verified.
   const lock = JSON.stringify({ info: { version }, packages: {} });
   const headers = { "Content-Type": "application/wasm" };
@@ -13,13 +13,17 @@ async function start({ files, version, zip, importing }) {
   python = await new Promise((resolve, reject) => {
     // If the browser cannot compile it, Pyodide says so in a warning, and waits for ever.
     console.warn = (warning) => warning instanceof Error && reject(warning);
-    loadPyodide({ indexURL: "file:///", stdin: () => null }).then(resolve, reject);
+    const fsInit = async (FS, { sitePackages }) => FS.writeFile(`${sitePackages}/sitecustomize.py`, booting);
+    loadPyodide({ indexURL: "file:///", stdin: () => null, fsInit }).then(resolve, reject);
   });
   self.fetch = ownFetch;
+}
 
+async function install({ files, zip, importing }) {
   python.FS.mkdir("/wheels");
   write("/wheels/library.zip", await (await fetch(`data:;base64,${zip}`)).arrayBuffer());
-  for (const [name, bytes] of Object.entries(files)) {
+  for (const [name, blob] of Object.entries(files)) {
+    const bytes = await blob.arrayBuffer();
     if (name.endsWith(".whl")) write(`/wheels/${name}`, bytes);
     if (name.startsWith("openblas")) python.unpackArchive(bytes, "zip", { extractDir: "/usr/lib" });
   }
@@ -31,12 +35,13 @@ async function start({ files, version, zip, importing }) {
 
 onmessage = async ({ data }) => {
   try {
-    if (data.start) await start(data.start);
+    if (data.boot) await boot(data.boot);
+    if (data.install) await install(data.install);
     for (const [name, bytes] of data.uploads ?? []) {
       write(`/home/pyodide/${name}`, bytes);
       answer("forget", "{}"); // an earlier cell may have read an older file of this name
     }
-    postMessage({ result: data.start ? "null" : answer(data.method, JSON.stringify(data.details)) });
+    postMessage({ result: data.method ? answer(data.method, JSON.stringify(data.details)) : "null" });
   } catch (error) {
     console.error(error);
     postMessage({ crash: `${error.message ?? error}`.trim().split("\n").at(-1) });
