@@ -1,6 +1,7 @@
 """The session on this Python. tests/browser runs it on Pyodide."""
 
 import builtins
+import gc
 import json
 import warnings
 from contextlib import redirect_stdout
@@ -18,9 +19,11 @@ from statbook.runner.session import Session, Step
 
 @pytest.fixture(autouse=True)
 def leave_no_trace():
+    gc.freeze()  # a session collects garbage, and need not search the whole test suite for it
     with matplotlib.rc_context(), warnings.catch_warnings():
         yield
         python_settings.reset()
+    gc.unfreeze()
     show_with(None)
     vars(builtins).pop("display", None)
 
