@@ -104,6 +104,11 @@ def test_labels_and_readouts_stay_text():
     assert "<script" not in figure_html(stored, name="f", frames_url="a", still_url="b")
 
 
+def test_a_readout_shows_a_minus_sign_before_a_negative_number_and_nowhere_else():
+    explorer = Explorer(lambda ax: "-1.5 (-2 to 1e-05), b=-3, a 2-fold p-value, 5%-9%", {})
+    assert explorer.first_frame.readout == "−1.5 (−2 to 1e-05), b=−3, a 2-fold p-value, 5%-9%"
+
+
 def test_panels_are_cut_apart_only_between_them():
     explorer = Explorer(lambda axes: axes[1].set_ylabel("y") and None, {}, panels=2)
     (cut,) = explorer.first_frame.cuts

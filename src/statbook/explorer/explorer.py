@@ -131,7 +131,7 @@ class Explorer:
             frames=compressed(frames),
             still=still(self.figure_before_guess()),
             paper_still=still(paper) if paper else "",
-            paper_readout=paper_readout,
+            paper_readout=_typeset(paper_readout),
             longest_readout=max((frame.readout for frame in frames if frame.marks), key=len),
         )
 
@@ -167,7 +167,7 @@ class Explorer:
 
     def _stage_frame(self, setting: Setting) -> Frame:
         try:
-            return self._stage.frame(lambda axes: self._draw(axes, setting))
+            return self._stage.frame(lambda axes: _typeset(self._draw(axes, setting)))
         except Exception as error:
             shown = ", ".join(f"{name}={key}" for name, key in setting.items())
             error.add_note(f"In the explorer {self.name}, at {shown}.")
@@ -185,6 +185,11 @@ class Explorer:
         if not isinstance(readout, str | None):
             raise ValueError(f"Return the readout as text, or nothing, not {readout!r}.")
         return readout or ""
+
+
+def _typeset(readout: str) -> str:
+    """Python writes a negative number with a hyphen, and the axes beside it have a minus sign."""
+    return re.sub(r"(?<![^\s(\[=])-(?=\d)", "−", readout)
 
 
 @contextmanager
