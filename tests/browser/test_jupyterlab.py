@@ -221,6 +221,16 @@ def test_a_chapter_runs_with_its_solutions_folded(lab, open_page):
     expect(answer).to_be_visible()
 
 
+def test_a_check_gives_its_verdict_on_the_readers_variable(lab, open_page):
+    check = "sb.check('total', 6, wrong={3: 'That is the count.'})"
+    tries = [f"total = {value}; {check}" for value in ("...", 3, 6)]
+    lab.write("check.ipynb", "import statbook as sb", *tries)
+    lab.open(page := open_page(), "check.ipynb")
+    lab.command(page, "notebook:run-all-cells")
+    verdicts = ["not filled in yet", "That is the count.", "total is right"]
+    expect(page.locator(".jp-OutputArea-output")).to_contain_text(verdicts, **SOON)
+
+
 def test_an_answer_box_is_off_until_its_cell_is_run_and_then_takes_every_key(lab, open_page):
     code = "import statbook as sb; sb.answer_box('Rate', 0.1, within=0.002)"
     saved = {"text/html": sb.answer_box("Rate", 0.1, within=0.002)._repr_html_()}

@@ -69,7 +69,7 @@ def test_moves_go_into_the_address_which_then_opens_the_same_picture(address, op
     expect(page).to_have_url(f"{address}#figure-b?level=-0.5&skew=very+strong&rng=2", **SOON)
     assert page.evaluate("history.length") == entries
 
-    copy = shown(open_page(page.url), "b", "-0.5 2")
+    copy = shown(open_page(page.url), "b", "−0.5 2")
     assert picture(copy) == picture(figure)
     expect(copy.get_by_role("slider")).to_have_attribute("aria-valuetext", "-50%")
     expect(copy.get_by_role("radio", name="very strong")).to_be_checked()
@@ -83,7 +83,14 @@ def test_a_new_hash_moves_one_figure_and_resets_what_it_does_not_name(address, o
     shown(page, "b", "0.8 2")
     expect(page.locator("#figure-a").get_by_role("status")).to_have_text("0.95 0")
     page.goto(f"{address}#figure-b?level=.950")
-    shown(page, "b", "0.95 0")
+    expect(shown(page, "b", "0.95 0")).not_to_contain_text("The link asked")
+
+
+def test_a_link_to_a_setting_that_is_not_there_says_so_until_the_next_move(address, open_page):
+    figure = shown(open_page(f"{address}#figure-a?level=0.95&skew=<b>&gone=1"), "a", "0.95 0")
+    expect(figure).to_contain_text("The link asked for skew = <b>, gone = 1, which")
+    figure.get_by_role("slider").press("Home")
+    expect(figure).not_to_contain_text("The link asked")
 
 
 @pytest.mark.parametrize("settings", ["level=7&gone=1&rng=99", "level=&rng=%E0%A", "=&&level=<b>"])
@@ -136,14 +143,14 @@ def test_back_returns_to_the_place_that_was_left(address, open_page):
     page.get_by_role("link", name="Up").click()
     expect(page.locator("#figure-a")).to_be_in_viewport()
     page.go_back()
-    expect(page.locator("#figure-a").get_by_role("status")).to_have_text("-0.5 0", **SOON)
+    expect(page.locator("#figure-a").get_by_role("status")).to_have_text("−0.5 0", **SOON)
     page.wait_for_function(f"Math.abs(scrollY - {place}) < 2")
 
 
 def test_reload_keeps_every_setting_and_the_place(address, open_page):
     place = move_and_read_on(page := open_page(address, **PHONE))
     page.reload()
-    expect(page.get_by_role("status")).to_have_text(["-0.5 0", "0.95 0"], **SOON)
+    expect(page.get_by_role("status")).to_have_text(["−0.5 0", "0.95 0"], **SOON)
     assert page.evaluate("scrollY") == pytest.approx(place, abs=2)
 
 

@@ -21,6 +21,20 @@ function followAddress(figures) {
   if (!figure) return;
   if (Object.keys(setting).length) figure.guess?.skip();
   figure.state = { setting };
+  admitDifference(figure, setting);
+}
+
+/** A link may come from another edition, or from a live figure, which has settings that no page stores. */
+function admitDifference(figure, wanted) {
+  const isShown = ([name, key]) => key === figure.setting[name] || Number(key) === Number(figure.setting[name]);
+  const lacking = Object.entries(wanted).filter((pair) => !isShown(pair));
+  figure.find("unlike")?.remove();
+  if (!lacking.length) return;
+  const settings = lacking.map((pair) => pair.join(" = ")).join(", ");
+  const textContent = `The link asked for ${settings}, which this figure does not have here.`;
+  const notice = Object.assign(document.createElement("p"), { className: "sb-unlike", textContent });
+  figure.error.before(notice);
+  figure.element.addEventListener("sb-moved", () => notice.remove(), { once: true });
 }
 
 function addLink(figure) {
