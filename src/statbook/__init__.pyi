@@ -26,6 +26,7 @@ from .exact.conditional_logistic import conditional_logistic as conditional_logi
 from .exact.exact_logistic import exact_logistic as exact_logistic
 from .exact.firth import firth_fit as firth_fit
 from .exact.firth import firth_logistic as firth_logistic
+from .exact.independence import independence_test as independence_test
 from .exact.mcnemar import mcnemar as mcnemar
 from .explorer.controls import Choice as Choice
 from .explorer.controls import Draws as Draws
@@ -47,6 +48,7 @@ from .generalized.glm import glm as glm
 from .generalized.goodness_of_fit import hosmer_lemeshow as hosmer_lemeshow
 from .generalized.goodness_of_fit import pearson_test as pearson_test
 from .generalized.irls import irls as irls
+from .generalized.roc import roc as roc
 from .inference.bootstrap import bootstrap as bootstrap
 from .inference.conversion import interval_from_p as interval_from_p
 from .inference.conversion import p_from_interval as p_from_interval
@@ -54,6 +56,7 @@ from .inference.correlation import correlation as correlation
 from .inference.hodges_lehmann import hodges_lehmann as hodges_lehmann
 from .inference.inversion import invert_test as invert_test
 from .inference.likelihood import maximum_likelihood as maximum_likelihood
+from .inference.many_tests import adjust_p as adjust_p
 from .inference.moments import method_of_moments as method_of_moments
 from .inference.permutation import permutation_test as permutation_test
 from .inference.power import power as power

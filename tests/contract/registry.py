@@ -182,6 +182,7 @@ CALLS = [
     Call("firth_logistic", BINARY),
     Call("exact_logistic", "cured ~ dose"),
     Call("conditional_logistic", BINARY, {"strata": "site"}),
+    Call("roc", "cured ~ dose"),
     Call("mcnemar", "cured ~ smokes", WEIGHTS),
     Call("cmh", "cured ~ arm", WEIGHTS | {"strata": "region"}),
     Call("negative_binomial", COUNTS, OFFSET),

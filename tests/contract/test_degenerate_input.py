@@ -48,6 +48,7 @@ def test_too_few_rows(call):
         "ridge-binomial lasso-poisson": (residual_sum, 0),
         "pcr": (lambda fit: fit.fitted, [9, 12]),
         "pca": (lambda components: components.sd, [np.sqrt(3)]),
+        "roc": (lambda curve: curve.auc, 1),
         "mcnemar": (lambda test: test.statistic, 0),
         "cmh log_rank": (lambda test: test.statistic, 1),
         "kaplan_meier": (lambda curve: curve.estimate, [0.5, 0]),

@@ -26,7 +26,7 @@ def test_row_order_where_rows_are_drawn_at_random(call):
 
 def free_of_units(result):
     """The last term's p-value and the fitted values, or else the last coefficient."""
-    last = [np.ravel(getattr(result, name, []))[-1:] for name in ("p_value", "error", "sd")]
+    last = [np.ravel(getattr(result, name, []))[-1:] for name in ("p_value", "error", "sd", "auc")]
     found = np.concatenate([*last, np.ravel(getattr(result, "fitted", []))])
     return found if len(found) else numbers(result, ["coef"])[-1:]
 

@@ -71,6 +71,8 @@ KERNELS = {
     "sample_quantile": (lambda f, y: f(y), y),
     "method_of_moments": (lambda f, w: f(w, family="gamma"), w),
     "mcnemar": (lambda f, table: f(table), tables[..., 0, :, :]),
+    "independence_test": (lambda f, table: f(table), tables[..., 0]),
+    "adjust_p": (lambda f, p: f(p, method="bh"), chance),
     "cmh": (lambda f, tables: f(tables), tables),
     "hosmer_lemeshow": (lambda f, y, p: f(y, probability=p, groups=4), events, chance),
     "pearson_test": (lambda f, y, p: f(y, p, trials=np.full(n, 2), coefficients=2), events, chance),

@@ -86,6 +86,11 @@ def labels_of(values: object) -> list[Any] | None:
     return list(axes[-1]) if axes else None
 
 
+def labelled_like(template: Any, values: Any) -> Any:
+    """The values, with the labels of `template` if that is a series or a data frame."""
+    return type(template)(values, *template.axes) if hasattr(template, "axes") else values
+
+
 def row_labels(matrix: Any) -> Any:
     """Let `check_labels` judge a second design matrix by its rows, as it does `X`."""
     return matrix.iloc[:, 0] if hasattr(matrix, "columns") and matrix.shape[1] else matrix

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from statbook.core.checks import Array
+from statbook.core.checks import Array, labelled_like
 from statbook.core.report import Report, Reported, batch_report
 from statbook.core.wald import Interval, tail_probability, wald_interval, wald_statistic
 
@@ -35,19 +35,19 @@ class Coefficients(Reported):
     def statistic(self) -> Any:
         """Each coefficient over its standard error."""
         coef = self.coef
-        return _like(coef, wald_statistic(_bare(coef), _bare(self.se)))
+        return labelled_like(coef, wald_statistic(_bare(coef), _bare(self.se)))
 
     @property
     def p_value(self) -> Any:
         """The two-sided p-value for each coefficient being zero."""
         statistic = self.statistic
-        return _like(statistic, tail_probability(_bare(statistic), self._df_per_term))
+        return labelled_like(statistic, tail_probability(_bare(statistic), self._df_per_term))
 
     def confidence_interval(self, level: float = 0.95) -> Interval:
         """coef ± t · se, for each coefficient."""
         coef = self.coef
         low, high = wald_interval(_bare(coef), _bare(self.se), level, self._df_per_term)
-        return Interval(_like(coef, low), _like(coef, high))
+        return Interval(labelled_like(coef, low), labelled_like(coef, high))
 
     def _term_columns(self, level: float = 0.95) -> dict[str, Any]:
         low, high = self.confidence_interval(level)
@@ -87,7 +87,3 @@ class CoefficientsWithCovariance(Coefficients):
 def _bare(values: Any) -> Any:
     """Without labels, on which arithmetic is many times slower."""
     return values.to_numpy() if hasattr(values, "axes") else values
-
-
-def _like(template: Any, values: Any) -> Any:
-    return type(template)(values, *template.axes) if hasattr(template, "axes") else values

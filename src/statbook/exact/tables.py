@@ -28,7 +28,7 @@ def read_tables(source: ArrayLike | str, data: object, *, paired: bool, **extras
         return _tabulate(source, data, paired, **extras)
     if given := [name for name, value in {"data": data, **extras}.items() if value is not None]:
         raise ValueError(f"{given[0]} goes with a formula, not with a table of counts.")
-    counts = _as_counts("A table", _in_one_order(source, paired))
+    counts = as_counts("A table", _in_one_order(source, paired))
     if counts.shape[-2:] != (2, 2) or counts.ndim < (2 if paired else 3):
         wanted = "(2, 2)" if paired else "(strata, 2, 2)"
         raise ValueError(f"The counts must have shape {wanted}, not {counts.shape}.")
@@ -45,7 +45,7 @@ def _in_one_order(source: Any, paired: bool) -> Any:
     return source
 
 
-def _as_counts(name: str, values: ArrayLike) -> Array:
+def as_counts(name: str, values: ArrayLike) -> Array:
     counts = as_numbers(name, values)
     if (is_bad := (counts < 0) | (np.abs(counts - np.rint(counts)) > 1e-7)).any():
         raise ValueError(
@@ -73,7 +73,7 @@ def _tabulate(formula: str, data: object, paired: bool, **extras: Any) -> Tables
             raise ValueError(f"{name} must have two levels, not {listing(seen.tolist(), 6)}.")
 
     stratum, weights = rows.extras.get("strata", 0), rows.extras.get("weights")
-    weights = None if weights is None else _as_counts("weights", weights)
+    weights = None if weights is None else as_counts("weights", weights)
     cells = np.bincount(4 * stratum + 2 * x + y, weights, minlength=4 * np.max(stratum) + 4)
     if paired:
         meaning = f"Odds of {levels[1]} in {y_name} over those in {x_name}, within a pair"
