@@ -18,9 +18,8 @@ slides: $(READY)
 runtime: $(READY)
 	@$(BIN)/python -m statbook.runner.runtime .runtime
 
-# These tests build the site, which draws every setting of every explorer, so nbval need not.
 test: runtime
-	STATBOOK_EXPLORERS=live $(BIN)/pytest --numprocesses=2 --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=2 --no-loadscope-reorder
 
 # The library's tests and every notebook, on the oldest libraries allowed. Those print some tables
 # differently, so the notebooks' claims are checked and their saved outputs are not compared.

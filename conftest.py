@@ -8,9 +8,8 @@ from hypothesis import settings
 
 from statbook.explorer.modes import CHECK, MODE_VARIABLE
 
-# Kernels inherit these: every explorer draws its whole grid, and two workers share two cores.
-os.environ.setdefault(MODE_VARIABLE, CHECK)
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Kernels inherit these: every explorer tries its controls, and two workers share two cores.
+os.environ |= {MODE_VARIABLE: CHECK, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 os.environ.pop("MPLBACKEND", None)
 matplotlib.use("agg")
 

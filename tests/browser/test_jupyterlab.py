@@ -207,7 +207,7 @@ def test_a_chapter_runs_with_its_solutions_folded(lab, open_page):
     shutil.copy(Book(Path(__file__).parents[2]).chapter("7"), lab.folder / "chapter.ipynb")
     lab.open(page := open_page(), "chapter.ipynb")
     lab.command(page, "notebook:run-all-cells")
-    expect(page.locator(".sb-live .sb-readout").first).to_contain_text("intervals cover", **SOON)
+    expect(page.locator(".sb-live", has_text="Level").first).to_contain_text("cover", **SOON)
 
     question = page.locator(".sb-question").first
     question.get_by_text("Intervals made this way").click()

@@ -95,8 +95,8 @@ OVERFLOWING_SLIDES = """async () => {
 }"""
 
 
-def first_explorer(page):
-    figure = page.locator(".sb-explorer:visible").first
+def coverage_explorer(page):
+    figure = page.locator("#figure-coverage")
     figure.scroll_into_view_if_needed()
     expect(figure.locator("canvas")).to_be_visible(timeout=30_000)
     return figure
@@ -141,7 +141,7 @@ def test_no_slide_overflows(site, open_page, name):
 
 
 def test_the_keyboard_moves_a_slider_on_a_static_server(served_site, open_page):
-    figure = first_explorer(open_page(f"{served_site}/{INTERVALS}.html"))
+    figure = coverage_explorer(open_page(f"{served_site}/{INTERVALS}.html"))
     slider = figure.get_by_role("slider", name="Level")
     assert_moves(figure, lambda: slider.press("Home"))
     expect(slider).to_have_attribute("aria-valuetext", "50%")
@@ -150,7 +150,7 @@ def test_the_keyboard_moves_a_slider_on_a_static_server(served_site, open_page):
 
 def test_touch_moves_a_slider_and_opens_the_menu(site, open_page):
     page = open_page((site / f"{INTERVALS}.html").as_uri(), **PHONE)
-    figure = first_explorer(page)
+    figure = coverage_explorer(page)
     slider = figure.get_by_role("slider", name="Level")
     assert_moves(figure, lambda: slider.tap(position={"x": 5, "y": 15}))
     page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
@@ -159,7 +159,7 @@ def test_touch_moves_a_slider_and_opens_the_menu(site, open_page):
 
 
 def test_play_runs_to_the_end_and_stops(site, open_page):
-    figure = first_explorer(open_page((site / f"{INTERVALS}.html").as_uri()))
+    figure = coverage_explorer(open_page((site / f"{INTERVALS}.html").as_uri()))
     figure.get_by_role("button", name="Play").click()
     slider = figure.get_by_role("slider", name="Sample size")
     expect(slider).to_have_attribute("aria-valuetext", "400", timeout=15_000)
@@ -181,7 +181,9 @@ def test_without_scripts_a_figure_is_a_still_with_alt_text(site, browser):
 
 
 def test_the_dark_theme_has_no_pale_patch_behind_a_figure(site, open_page):
-    figure = first_explorer(open_page((site / f"{INTERVALS}.html").as_uri(), color_scheme="dark"))
+    figure = coverage_explorer(
+        open_page((site / f"{INTERVALS}.html").as_uri(), color_scheme="dark")
+    )
     brightness = imread(BytesIO(figure.screenshot()))[..., :3].mean(axis=-1)
     assert (brightness < 0.15).mean() > 0.8 and brightness.max() > 0.7
 
@@ -214,7 +216,7 @@ def test_a_deck_has_working_sliders_and_speaker_notes(site, open_page):
     with page.expect_navigation():
         page.get_by_role("link", name="Lecture slides").click()
     page.wait_for_selector(".reveal.ready")
-    while not page.locator("section.present .sb-explorer").count():
+    while not page.locator("section.present .sb-explorer", has_text="Level").count():
         page.keyboard.press("PageDown")
     slide, figure = page.evaluate("Reveal.getIndices().h"), page.locator(".present .sb-explorer")
     slider = figure.get_by_role("slider", name="Level")

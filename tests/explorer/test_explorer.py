@@ -109,6 +109,13 @@ def test_a_readout_shows_a_minus_sign_before_a_negative_number_and_nowhere_else(
     assert explorer.first_frame.readout == "−1.5 (−2 to 1e-05), b=−3, a 2-fold p-value, 5%-9%"
 
 
+def test_trying_the_controls_finds_a_fault_at_the_end_of_a_range():
+    controls = {"a": sb.Slider(range(3)), "b": sb.Slider(range(30))}
+    explorer = Explorer(lambda ax, a, b: f"{a / (29 - b)}", controls)
+    with pytest.raises(ZeroDivisionError):
+        explorer.try_each_control()
+
+
 def test_panels_are_cut_apart_only_between_them():
     explorer = Explorer(lambda axes: axes[1].set_ylabel("y") and None, {}, panels=2)
     (cut,) = explorer.first_frame.cuts

@@ -42,7 +42,7 @@ def flattened(outline):
 
 def test_links_to_other_chapters_become_text(built):
     site = built / "chosen" / "book"
-    assert {page.name[:2] for page in site.glob("[1-6]*/*.html")} == {"05", "07"}
+    assert {page.name[:2] for page in site.glob("[1-9]*/*.html")} == {"05", "07"}
     page = (site / "2-inference/07-confidence-intervals.html").read_text(encoding="utf-8")
     assert 'href="05-testing.html"' in page and "38-bayes" not in page and "chapter 38" in page
     assert "Exercise 7.1" in page
@@ -58,13 +58,13 @@ def test_contents_bookmarks_and_printed_page_numbers_agree(pdf):
         number, page = pdf.page_labels[marks[title]], text_of([pdf.pages[marks[title]]])
         assert re.search(rf"{title} ?{number}\b", contents)
         assert re.match(rf"{number} ?{title}", page)  # the footer is drawn first
-    assert marks["7. Confidence intervals"] < marks["When the promise is broken"]
+    assert marks["7. Confidence intervals"] < marks["What the 95% promises"]
 
 
 def test_the_pdf_has_stills_and_solutions_and_no_link_to_this_disk(pdf):
     marks = {item.title: pdf.get_destination_page_number(item) for item in flattened(pdf.outline)}
     start = marks["7. Confidence intervals"]
-    chapter = pdf.pages[start : start + 16]
+    chapter = pdf.pages[start : marks["Bibliography"]]
     for expected in ("needs the log scale", "[0.54 1.03]", "Level: 95%", "Answer 1."):
         assert expected in text_of(chapter)
     assert sum(len(page.images) for page in chapter) >= 5

@@ -18,6 +18,7 @@ from statbook.publish.contents import Contents
 from statbook.publish.execution import execute
 
 ROOT = Path(__file__).parents[2]
+CHAPTERS = list(ROOT.glob("book/[0-9]*/*.ipynb"))
 LAST_PART = "book/6-further-models"
 RELEASED_CARDS = Path(__file__).with_name("released_cards.txt")
 
@@ -63,20 +64,20 @@ def test_the_deck_has_every_card_and_keeps_those_already_released(book):
 
 
 def test_a_card_keeps_its_id_when_it_is_reworded_or_moved_and_its_text_stays_text(book):
-    write_card(book, "40-new", "card-mine", "Old?", "Old.")
-    main(["cards", "40"])
+    write_card(book, "60-new", "card-mine", "Old?", "Old.")
+    main(["cards", "60"])
     [before] = notes_in(deck := book.builds / "models-in-motion.apkg")
-    (book.root / LAST_PART / "40-new.ipynb").unlink()
+    (book.root / LAST_PART / "60-new.ipynb").unlink()
     answer = "If $a<b$ & <script>x</script>, see [there](01-a.ipynb).\n\n$$x^{y^{2}}$$"
-    write_card(book, "41-moved", "card-mine", "Is x<y and z>w?", answer)
-    main(["cards", "41"])
+    write_card(book, "61-moved", "card-mine", "Is x<y and z>w?", answer)
+    main(["cards", "61"])
     _, question, answer, chapter = notes_in(deck)[before]
     assert (question, chapter) == ("Is x&lt;y and z&gt;w?", "41. A &lt;i&gt;title")
     assert r"\(a&lt;b\)</span> &amp; &lt;script&gt;x&lt;/script&gt;, see there." in answer
     assert r"\[x^{y^{2}}\]" in answer
 
-    write_card(book, "42-twin", "card-mine", "Twin?", "Twin.")
-    assert "42-twin: the flashcard 'Twin?' needs a :name: of its own" in refusal("cards")
+    write_card(book, "62-twin", "card-mine", "Twin?", "Twin.")
+    assert "62-twin: the flashcard 'Twin?' needs a :name: of its own" in refusal("cards")
 
 
 def test_a_handout_has_the_exercises_and_all_that_their_solutions_need(book):
@@ -87,7 +88,7 @@ def test_a_handout_has_the_exercises_and_all_that_their_solutions_need(book):
     for block in chapter.directives:
         if block.kind in ("exercise", "solution", "solution-start"):
             assert (block.body[:40] in text) == (block.kind == "exercise")
-    assert "## Exercise 7.1: Twenty intervals" in text
+    assert "## Exercise 7.1: Warm-up: Twenty intervals" in text
     assert not any(giveaway in text for giveaway in ("answer_box", "sb.quiz", "```{", ".ipynb"))
 
     solutions = [cell for cell in chapter.cells if cell.metadata.get("collapsed")]
@@ -110,7 +111,7 @@ def test_no_command_replaces_a_readers_file(book, command):
     "command", ["build", "handout", "cards", "pdf", "slides", "lab", "refresh"]
 )
 def test_an_unknown_chapter_gets_one_line(book, command):
-    assert "Give a number up to 39" in refusal(command, "99")
+    assert f"Give a number up to {len(CHAPTERS)}" in refusal(command, "99")
     assert "Did you mean 37-survival?" in refusal(command, "survivl")
 
 
@@ -140,15 +141,15 @@ def test_copies_and_scratch_work_are_no_part_of_the_book(book, capsys):
         "07-a",
         "7-b",
         "Copy of 07",
-        "40-copy",
+        "60-copy",
     ]
     for folder in ("book", "book/1-foundations", "book/2-inference", "book/appendix"):
         for name in copies:
             shutil.copy(chapter, book.root / folder / f"{name}.ipynb")
-        for name, text in {"Untitled": "", "41-cut": '{"cells": [', "42-odd": "[]"}.items():
+        for name, text in {"Untitled": "", "61-cut": '{"cells": [', "62-odd": "[]"}.items():
             (book.root / folder / f"{name}.ipynb").write_text(text)
         notes = new_notebook(cells=[new_markdown_cell("# My notes")])
-        for name in ("43-notes", "glossary", "confidence-intervals"):
+        for name in ("63-notes", "glossary", "confidence-intervals"):
             nbformat.write(notes, book.root / folder / f"{name}.ipynb")
     shutil.copy(chapter, book.root / "book/1-foundations" / chapter.name)
     chapter.with_suffix(".md").write_text("# 7. A text twin")
@@ -166,11 +167,11 @@ def test_copies_and_scratch_work_are_no_part_of_the_book(book, capsys):
 
 
 def test_an_author_adds_a_chapter_by_its_number_or_any_page_by_a_line_in_the_contents(book):
-    write_card(book, "40-new", "card-mine", "New?", "New.")
-    new = book.chapter("40")
-    shutil.copy(new, new.with_stem("40-new-Copy1"))
+    write_card(book, "60-new", "card-mine", "New?", "New.")
+    new = book.chapter("60")
+    shutil.copy(new, new.with_stem("60-new-Copy1"))
     notes = Path(shutil.copy(new, new.with_stem("notes")))
-    assert set(book.notebooks()) & set(new.parent.glob("[4n]*")) == {new}
+    assert set(book.notebooks()) & set(new.parent.glob("[6n]*")) == {new}
     assert "give it a 'file:' line in _toc.yml" in refusal("build", "notes")
     with (book.root / "_toc.yml").open("a", encoding="utf-8") as toc:
         toc.write(f"      - file: {LAST_PART}/notes\n")

@@ -86,6 +86,12 @@ class Explorer:
             reason = str(error).partition("\n")[0].rstrip(".") + "."
         return Frame(size, (), readout=f"This position has no answer. {reason}")
 
+    def try_each_control(self) -> None:
+        """Draw a few frames across each control's range, so that a fault in them is raised."""
+        for name, control in self.controls.items():
+            for key in {*control.keys[:: len(control.keys) // 8 + 1], control.keys[-1]}:
+                self.frame({**self.start, name: key})
+
     def grid(self) -> list[Frame]:
         """The frame at every stored setting. The last control varies fastest."""
         counts = [len(control.keys) for control in self.controls.values()]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 MODE_VARIABLE = "STATBOOK_EXPLORERS"
 
 CHECK = "check"
-"""Draw every setting, to find errors, and then show the widget as usual."""
+"""Move every control, to find errors, and then show the widget as usual."""
 
 STORE = "store"
 """Output every frame under `STORED_FIGURE_MIME`, in place of the widget."""

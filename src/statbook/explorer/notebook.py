@@ -73,7 +73,7 @@ def explore(
             _display_stored(explorer.stored(), repr(explorer))
             return explorer
         if mode == CHECK:
-            explorer.grid()
+            explorer.try_each_control()
         if shell():
             _display_widget(explorer)
         return explorer

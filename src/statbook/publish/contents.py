@@ -109,9 +109,10 @@ class Contents:
         # A deleted chapter keeps its number, so that no copy of it steps in.
         owners = {chapter_number(path.name): path for path in [*self._published, *self._named]}
         parts = {path.parent for path in self._published}
-        # A copy's name is its original's with something added.
+        # A reader's own chapter, in one of those parts, keeps its number when the book grows.
+        # And a copy's name is its original's with something added.
         newcomers = self._globs.keys() - self._published
-        for path in sorted(newcomers, key=lambda path: (len(path.stem), path)):
+        for path in sorted(newcomers, key=lambda p: (p.parent not in parts, len(p.stem), p)):
             number = chapter_number(path.name)
             if number is None:
                 yield path, "has no chapter number at the start of its name"
