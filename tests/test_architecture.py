@@ -17,7 +17,7 @@ ESTIMATORS = [
     ["datasets", "linear"],
     ["robust"],
     ["generalized"],
-    ["counts", "exact", "inference"],
+    ["categories", "counts", "exact", "inference"],
     ["selection", "mixed", "survival", "bayes"],
 ]
 LAYERS = [*ESTIMATORS, ["figures"], ["explorer", "study"], ["runner"], ["publish"]]

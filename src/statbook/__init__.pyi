@@ -8,6 +8,8 @@ from .bayes.metropolis import monte_carlo_error as monte_carlo_error
 from .bayes.metropolis import split_rhat as split_rhat
 from .bayes.regression import bayesian_regression as bayesian_regression
 from .bayes.regression import conjugate_regression as conjugate_regression
+from .categories.multinomial import multinomial as multinomial
+from .categories.ordinal import ordinal as ordinal
 from .core.errors import AliasedColumnsError as AliasedColumnsError
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import SeparationError as SeparationError

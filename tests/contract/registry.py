@@ -38,6 +38,7 @@ def clean_frame():
             "tries": rng.integers(2, 4, ROWS),
             "baseline": rng.uniform(0, 0.5, ROWS),
             "week": np.arange(ROWS),
+            "grade": 1 + np.digitize(signal + rng.logistic(size=ROWS), [-0.5, 1]),
         }
     )
 
@@ -187,6 +188,8 @@ CALLS = [
     Call("cmh", "cured ~ arm", WEIGHTS | {"strata": "region"}),
     Call("negative_binomial", COUNTS, OFFSET),
     Call("zero_inflated", COUNTS, OFFSET, {"zero": "~ lottery"}),
+    Call("ordinal", "grade ~ dose + arm", WEIGHTS),
+    Call("multinomial", "grade ~ dose + arm", WEIGHTS),
     Call("lmm", f"{LINEAR} + (1 | site)", BOTH),
     Call("glmm-binomial", f"{BINARY} + (1 | site)", options={"nodes": 1, **BINOMIAL}),
     Call("glmm-poisson", f"{COUNTS} + (1 | site)", OFFSET, {"nodes": 1, **POISSON}),

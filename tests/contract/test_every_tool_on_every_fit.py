@@ -11,6 +11,7 @@ from tests.contract.registry import CALLS, CLEAN
 
 FITS = {call.name: call.clean for call in CALLS if isinstance(call.clean, Fit)}
 SPLINES = {name: FITS.pop(name) for name in ("smoothing_spline", "penalised_spline")}
+CATEGORIES = {name: FITS.pop(name) for name in ("ordinal", "multinomial")}
 FITS["with_sandwich-glm"] = sb.with_sandwich(FITS["glm-poisson"], cluster="site")
 FITS["glm-gaussian"] = sb.glm("height ~ dose + arm", CLEAN, family="gaussian", link="log")
 FITS["glm-quasi"] = sb.glm("visits ~ dose + arm", CLEAN, family="quasipoisson")
@@ -166,6 +167,43 @@ def test_a_tool_agrees_with_the_fit_or_says_why_not(tool, name):
             tool(FITS[name], name)
     else:
         tool(FITS[name], name)
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", CATEGORIES)
+def test_every_tool_takes_a_fit_of_categories_or_one_category_of_it(name):
+    fit, top = CATEGORIES[name], CATEGORIES[name].category(3)
+    arms = [{ARM + end: 1} for end in fit.equations]
+    assert_allclose(sb.contrast(fit, arms[0]).se, fit.se[ARM + fit.equations[0]])
+    for either in fit, top:
+        assert_allclose(sb.anova(either).p_value["arm"], sb.linear_hypothesis(fit, arms).p_value)
+        assert_allclose(sb.compare_models(either, fit)["aic"], fit.aic)
+        rows = [row[0] for row in sb.regression_table(either, exponentiate=True).estimates]
+        assert f"arm: treated vs control{fit.equations[-1]}" in rows
+        assert [ax.get_title("left") for ax in sb.diagnostic_plots(either).axes] == list("123")
+        with pytest.raises(ValueError, match="no prediction interval"):
+            either.predict(ROWS, interval="prediction")
+
+    for scale in "response", "link":
+        up, here, down = (
+            fit.predict(ROWS.assign(dose=ROWS["dose"] + step), scale=scale).mean()
+            for step in (1e-4, 0, -1e-4)
+        )
+        assert_allclose(sb.marginal_means(fit, population=ROWS, scale=scale).estimate, here)
+        slopes = sb.average_effect(fit, "dose", population=ROWS, scale=scale).estimate
+        assert_allclose(slopes, (up - down) / 2e-4, rtol=1e-4)
+    assert sb.average_effect(fit, "arm").estimate.sum() == pytest.approx(0, abs=1e-12)
+    for tool in predict, interval_for_the_mean:
+        tool(top, name)
+
+    ax = sb.effect_plot(fit, "dose").axes[0]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == list("123")
+    x, y = ax.lines[-1].get_xydata().T
+    assert_allclose(y, sb.marginal_means(top, at={"dose": x}).estimate)
+    sb.effect_plot(fit, "arm").draw_without_rendering()
+    effect_plot(top, name)
+    with pytest.raises(ValueError, match=r"fit\.category"):
+        sb.effect_plot(fit, "dose", by="arm")
     plt.close("all")
 
 

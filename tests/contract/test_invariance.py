@@ -82,7 +82,7 @@ def test_weights_against_repeated_rows(call):
     names = ["coef", "estimate", "sum_sq"]
     if "spline" in call.name:
         assert_close(result.predict(CLEAN), call.clean.predict(CLEAN), 1e-5)
-    elif call in named("glm-binomial glm-poisson mcnemar cmh"):  # here weights are counts
+    elif call in named("glm-binomial glm-poisson mcnemar cmh ordinal multinomial"):  # counts
         assert_close(numbers(result), numbers(call.clean), 1e-6)
     else:
         assert_close(numbers(result, names), numbers(call.clean, names), 1e-6)

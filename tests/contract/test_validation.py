@@ -21,7 +21,7 @@ def validated(call, **options):
     return sb.cross_validate(model, call.formula, CLEAN, folds=FOLD, **own, **options)
 
 
-@each(MODELS, but="cox conditional_logistic")
+@each(MODELS, but="cox conditional_logistic ordinal multinomial")
 def test_a_fold_is_predicted_as_a_fit_to_the_others_predicts_it(call):
     if hasattr(call.clean, "predict"):
         predicted = validated(call).row_table().query("fold == 0")["predicted"]
@@ -37,6 +37,16 @@ def test_a_model_of_ratios_has_no_response_to_predict(call):
     with pytest.raises(ValueError, match=r"^This model gives.* ratio.*aic"):
         validated(call)
     assert np.isfinite(call.clean.aic)
+
+
+@each(named("ordinal multinomial"))
+def test_categories_are_scored_by_the_probability_of_what_happened(call):
+    rows = validated(call, loss="deviance").row_table().query("fold == 0")
+    table = call(CLEAN[FOLD != 0]).predict(CLEAN)
+    expected = [table.loc[row, CLEAN.grade[row]] for row in rows.index]
+    assert_allclose(rows["loss"], -2 * np.log(expected), rtol=1e-6)
+    with pytest.raises(ValueError, match="loss='deviance'"):
+        validated(call)
 
 
 def test_a_model_of_two_parts_has_no_one_deviance():

@@ -220,6 +220,10 @@ class ZeroInflatedModel(LikelihoodModel):
     def scale_note(self, scale: Scale, *, random: bool = False) -> str:
         return "overall mean" if scale == "response" else "log of the overall mean"
 
+    @property
+    def coefficient_note(self) -> str:
+        return "Log of the count part's mean; for (zero) terms, log odds of a structural zero"
+
     def cdf(self, y: ArrayLike) -> Array:
         """P(Y ≤ y) under each row's fitted distribution."""
         check_labels(**{"the fitted rows": self.posterior, "y": y})

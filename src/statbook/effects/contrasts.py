@@ -23,7 +23,6 @@ from statbook.core.wald import (
 )
 from statbook.effects.tukey import tukey_critical_value, tukey_p
 from statbook.results.model import Fit, Model, Scale
-from statbook.results.ratio_model import RatioModel
 
 Multipliers = Mapping[str, float] | Sequence[Mapping[str, float]] | ArrayLike
 """One combination or several: dicts from a coefficient's name to its multiplier, or a matrix."""
@@ -60,6 +59,7 @@ class Contrasts(Reported):
     null: ArrayLike = 0.0
     alternative: Alternative = "two-sided"
     _means_compared: int = 0
+    _outcomes: int = 1  # the estimates come in this many equal runs, one for each category
 
     @property
     def estimate(self) -> Any:
@@ -107,20 +107,22 @@ class Contrasts(Reported):
 
         Among many pairs some will differ by chance. With Tukey's adjustment the p-values and
         intervals allow for all the pairs together, and with `adjust=None` each stands alone.
-        There may be up to 500 estimates, which have 124,750 differences.
+        There may be up to 500 estimates, which have 124,750 differences. Probabilities of
+        several categories are compared, and adjusted, within each category.
         """
         check_option("adjust", adjust, ("tukey", None))
-        k = len(self.labels)
+        k = len(self.labels) // self._outcomes
         if k < 2:
-            raise ValueError("Pairwise differences need at least two estimates.")
-        if k > _MOST_COMPARED:
+            raise ValueError("Pairwise differences need at least two estimates of one thing.")
+        if len(self.labels) > _MOST_COMPARED:
             raise ValueError(
-                f"{k:,} estimates have too many pairs: the limit is {_MOST_COMPARED} estimates. "
-                "Choose the comparisons that matter with contrast()."
+                f"{len(self.labels):,} estimates have too many pairs: the limit is "
+                f"{_MOST_COMPARED} estimates. Choose the comparisons that matter with contrast()."
             )
         if adjust and k > 2 and self.alternative != "two-sided":
             raise ValueError("Tukey's adjustment is two-sided. For one side, give adjust=None.")
-        first, second = np.triu_indices(k, 1)
+        starts = k * np.arange(self._outcomes)[:, None]
+        first, second = ((starts + within).ravel() for within in np.triu_indices(k, 1))
         names = [f"({label})" if " " in label else label for label in self.labels]
         return replace(
             self,
@@ -217,7 +219,7 @@ def contrast(
     if null.shape not in ((), (len(C),)):
         raise ValueError(f"null must be one number or {len(C)}, but has shape {null.shape}.")
     title, labels = f"Contrasts: {fit.design.formula}", [written_sum(c, coef.index) for c in C]
-    estimates, note = C @ coef.to_numpy(), coefficient_scale(fit)
+    estimates, note = C @ coef.to_numpy(), fit.coefficient_note
     return Contrasts(title, fit, labels, estimates, C, "link", note, null, alternative)
 
 
@@ -285,20 +287,6 @@ def require_uncertainty(fit: Fit) -> None:
     """Refuse what has no covariance, with the fit's own reason."""
     require_fit(fit)
     fit.uncertainty(np.eye(1, len(fit.all_coef)))
-
-
-def scale_sentence(fit: Fit, scale: Scale) -> str:
-    """Which scale estimates are on, and for a mixed model which groups they describe."""
-    note = fit.scale_note(scale, random=False) or f"on the scale of {fit.design.response}"
-    return note[0].upper() + note[1:]
-
-
-def coefficient_scale(fit: Fit) -> str:
-    """The same, for the coefficients themselves."""
-    if len(fit.designs) > 1:
-        return "Log of the count part's mean; for (zero) terms, log odds of a structural zero"
-    note = scale_sentence(fit, "link")
-    return note.partition(" (")[0] if isinstance(fit, RatioModel) else note
 
 
 def written_sum(multipliers: Array, names: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Reading a model through its predictions, averaged over a population that the user states."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 from statbook.core.checks import Array, check_option
 from statbook.core.links import IDENTITY
 from statbook.core.progress import progress
-from statbook.effects.contrasts import Contrasts, require_uncertainty, scale_sentence
+from statbook.effects.contrasts import Contrasts, require_uncertainty
 from statbook.effects.population import Population, Predictors, Setting
 from statbook.formula.parsing import column_in
 from statbook.formula.variables import RowValues, names_in
@@ -37,7 +37,8 @@ def marginal_means(
     ----------
     fit
         Any fit that has standard errors. A mixed model's random effects are set to zero, so the
-        answer is for a typical group.
+        answer is for a typical group. An ordinal or multinomial fit gives the probability of every
+        category; for one alone, pass `fit.category(...)`.
     factor : column name, or several
         There is a mean for each level, or each combination. `.pairwise()` compares them.
     at : dict, optional
@@ -82,10 +83,12 @@ def marginal_means(
     else:
         people = predictors.given(population, weights, without=choices)
     settings = _combinations(choices)
-    values, gradient = average_predictions(fit, people, settings, scale)
+
+    def means(outcome: Fit) -> Array:
+        return np.column_stack(average_predictions(outcome, people, settings, scale))
+
     labels = [_label(setting, bare=factors) or "overall" for setting in settings]
-    title = f"Marginal means of {fit.design.response}"
-    return Contrasts(title, fit, labels, values, gradient, scale, scale_sentence(fit, scale))
+    return _for_each_outcome(f"Marginal means of {fit.design.response}", fit, labels, means, scale)
 
 
 def average_effect(
@@ -141,21 +144,36 @@ def average_effect(
         reference, *others = levels = predictors.levels(variable)
         names = [f"{level} - {reference}" for level in others]
         crossed = [setting | {variable: level} for setting in settings for level in levels]
-        means = np.column_stack(average_predictions(fit, people, crossed, scale))
-        means = means.reshape(len(settings), len(levels), -1)
-        effects = (means[:, 1:] - means[:, :1]).reshape(-1, means.shape[-1])
+
+        def effects(outcome: Fit) -> Array:
+            means = np.column_stack(average_predictions(outcome, people, crossed, scale))
+            means = means.reshape(len(settings), len(levels), -1)
+            return (means[:, 1:] - means[:, :1]).reshape(-1, means.shape[-1])
     else:
         _require_no_steps(fit, predictors, variable)
         names, steps = [f"slope in {variable}"], predictors.shrinking_steps(variable)
-        batches = _batches(people, settings)
-        slopes = [_average_slopes(fit, people, some, variable, steps, scale) for some in batches]
-        effects = np.concatenate(slopes)
+
+        def effects(outcome: Fit) -> Array:
+            batches = _batches(people, settings)
+            return np.concatenate(
+                [_average_slopes(outcome, people, some, variable, steps, scale) for some in batches]
+            )
 
     places = [f" at {_label(setting)}" if setting else "" for setting in settings]
     labels = [name + place for place in places for name in names]
     title = f"Average effect of {variable} on {fit.design.response}"
-    values, gradient = effects[:, 0], effects[:, 1:]
-    return Contrasts(title, fit, labels, values, gradient, scale, scale_sentence(fit, scale))
+    return _for_each_outcome(title, fit, labels, effects, scale)
+
+
+def _for_each_outcome(
+    title: str, fit: Fit, labels: list[str], estimate: Callable[[Fit], Array], scale: Scale
+) -> Contrasts:
+    """`estimate` gives a row for each label: the value, and then its gradient."""
+    outcomes = fit.outcomes(scale)
+    rows = np.concatenate([estimate(outcome) for outcome in outcomes.values()])
+    labels = [f"{name}: {label}" if name else label for name in outcomes for label in labels]
+    values, gradient, note = rows[:, 0], rows[:, 1:], fit.scale_sentence(scale)
+    return Contrasts(title, fit, labels, values, gradient, scale, note, _outcomes=len(outcomes))
 
 
 def _chosen_scale(fit: Fit, scale: Scale | None) -> Scale:

@@ -241,7 +241,11 @@ def _estimates(fit: Fit, labels: Mapping[str, str], form: _Format) -> dict[str, 
     parts = [("", fit), *([("Zero part: ", fit.zero)] if hasattr(fit, "zero") else [])]
     lines = {}
     for prefix, part in parts:
-        words = dict(readable_names(part.design, labels))
+        words = {
+            term + end: labels.get(term, text) + end
+            for term, text in readable_names(part.design, labels)
+            for end in fit.equations
+        }
         for term, row in part.term_table(form.level).rename(columns=_BAYESIAN).iterrows():
             name = prefix + labels.get(term, words.get(term, term))
             lines[f"{name} [{term}]" if name in lines else name] = form.cells(row)
@@ -334,6 +338,7 @@ def _checked_titles(fits: Sequence[Fit], titles: Sequence[str] | None) -> list[s
 def _require_known(labels: Mapping[str, str], fits: Sequence[Fit]) -> None:
     designs = [design for fit in fits for design in fit.designs]
     known = {name for d in designs for name in (d.response, *d.terms, *map(str, d.data.columns))}
+    known |= {term for fit in fits for term in fit.terms}
     for name in labels.keys() - known:
         raise ValueError(
             f"labels has {name!r}, which no fit does. {suggestion(name, sorted(known))}"

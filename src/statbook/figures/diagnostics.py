@@ -35,6 +35,7 @@ def diagnostic_plots(fit: Fit, *, labels: int = 2, rng: Seed = 0) -> Figure:
       against fitted values. These check the mean, the shape of the errors and their spread.
     - A yes/no response: the average residual in bins of fitted probability. About 95% of the bins
       should lie inside the band.
+    - A response in categories: those binned residuals, for each category against the rest.
     - Counts: how often each count was seen, beside how often the model expects it.
     - A linear or generalized linear fit adds leverage, to show whether one row steers it.
     - A mixed model adds each random effect's normal plot. Its residuals are within groups.
@@ -89,6 +90,8 @@ class Residuals:
 
 
 def _regression_panels(fit: Fit, labels: int, rng: Seed) -> list[Panel]:
+    if len(outcomes := fit.outcomes("response")) > 1:
+        return [partial(_binned, fit=one, title=plain(name)) for name, one in outcomes.items()]
     family = fit.family
     has_quantiles = hasattr(fit, "cdf") and family.loglik and family.name != "gaussian"
     r = quantile_residuals(fit, rng) if has_quantiles else _scaled_residuals(fit)
@@ -186,7 +189,7 @@ def _normal_plot(
     _name_rows(ax, scores, values, names, _largest(np.abs(values), labels))
 
 
-def _binned(ax: Axes, fit: Fit) -> None:
+def _binned(ax: Axes, fit: Fit, title: str = "Binned residuals") -> None:
     """Each bin's average residual, in a band of two standard errors under the model."""
     order = np.argsort(fit.fitted.to_numpy(), kind="stable")
     people = fit.frequencies[order]
@@ -205,7 +208,7 @@ def _binned(ax: Axes, fit: Fit) -> None:
     ax.plot(centre[is_outside], average[is_outside], "o", color=MISS, markersize=4.5)
     ax.fill_between(centre, -reach, reach, color=GUIDE, alpha=0.45, linewidth=0, zorder=0)
     ax.axhline(0, color=GUIDE, zorder=0)
-    _describe(ax, "Binned residuals", "Fitted probability (band: 2 se)", "Observed − fitted")
+    _describe(ax, title, "Fitted probability (band: 2 se)", "Observed − fitted")
 
 
 def _frequencies(ax: Axes, fit: Any) -> None:

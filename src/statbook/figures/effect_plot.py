@@ -1,7 +1,7 @@
 """A fitted curve, or fitted means, drawn over the data."""
 
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import cycle, product
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -39,7 +39,8 @@ def effect_plot(
     The means are those of `marginal_means`: other numeric columns are at their averages, and the
     levels of other factors count equally. The points are the raw data, which are not adjusted for
     those columns, so they need not centre on the curve. A curve covers only its own group's range.
-    A fit without standard errors gets no intervals. A Cox model shows hazard ratios.
+    A fit without standard errors gets no intervals. A Cox model shows hazard ratios. An ordinal or
+    multinomial fit has a curve for each category; for `by`, pass one as `fit.category(...)`.
 
     Parameters
     ----------
@@ -78,35 +79,44 @@ def effect_plot(
     held = {name: values[0] for name, values in choices.items()}
     people = predictors.balanced(without=[variable, *held, *groups[0][0]])
 
-    x, y = predictors.columns[variable], _points(fit)
+    outcomes = fit.outcomes("response")
+    if len(outcomes) > (1 if by else _MOST_CURVES):
+        raise ValueError(
+            f"A curve for each category leaves no room for by=, and the limit is {_MOST_CURVES} "
+            "curves. Draw one category, with fit.category(...) in place of the fit."
+        )
+
+    x, y = predictors.columns[variable], _points(fit) if len(outcomes) == 1 else None
     curves = []
-    for group, rows in groups:
+    for outcome, (group, rows) in product(outcomes.values(), groups):
         along = positions or _across(x[rows] if by and predictors.is_factor(by) else x)
         settings = [held | group | {variable: value} for value in along]
-        means = _with_intervals(fit, *average_predictions(fit, people, settings, "response"), level)
-        curves.append((rows, along, means))
+        means = average_predictions(outcome, people, settings, "response")
+        curves.append((rows, along, _with_intervals(outcome, *means, level)))
 
     ax = ax or new_figure((5.8, 3.6)).add_subplot()
-    width, marks = 0.6 / len(groups), []
-    for k, ((rows, along, means), look) in enumerate(zip(curves, cycle(_LOOKS))):
+    width, marks = 0.6 / len(curves), []
+    for k, ((rows, along, estimates), look) in enumerate(zip(curves, cycle(_LOOKS))):
         if is_factor:
-            shift = (k - (len(groups) - 1) / 2) * width
+            shift = (k - (len(curves) - 1) / 2) * width
             codes = pd.Index(along).get_indexer(x[rows])
             jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(codes)) * width
             seen = np.where(codes < 0, np.nan, codes + shift + jitter)
-            _draw_means(ax, np.arange(len(along)) + shift, means, *look)
+            _draw_means(ax, np.arange(len(along)) + shift, estimates, *look)
             ax.set_xticks(range(len(along)), [plain(_short(value)) for value in along])
         else:
             seen = x[rows].to_numpy(dtype=float)
-            _draw_curve(ax, along, means, look[0], "-" if k < len(_LOOKS) else "--")
+            _draw_curve(ax, along, estimates, look[0], "-" if k < len(_LOOKS) else "--")
         marks.append(ax.lines[-1])
-        _draw_data(ax, seen, None if y is None else y[rows], look if by else (DATA, "o"))
+        if len(outcomes) == 1 or not (k or is_factor):  # the categories share their rows
+            _draw_data(ax, seen, None if y is None else y[rows], look if by else (DATA, "o"))
     _label(ax, fit, variable, level)
-    if by:
+    if by or len(outcomes) > 1:
+        names = [_short(group[by]) for group, _ in groups] if by else list(outcomes)
         legend = ax.legend(marks, [" "] * len(marks), loc="upper left", bbox_to_anchor=(1, 1))
-        legend.set_title(plain(by))
-        for text, (group, _) in zip(legend.get_texts(), groups, strict=True):
-            text.set_text(plain(_short(group[by])))  # given at first, a leading _ would hide it
+        legend.set_title(plain(by or fit.design.response))
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(plain(name))  # given at first, a leading _ would hide it
     return ax.figure  # type: ignore[return-value]
 
 
@@ -185,6 +195,8 @@ def _label(ax: Axes, fit: Fit, variable: str, level: float) -> None:
             ax.yaxis.set_major_formatter("{x:g}")
     elif (event := getattr(fit, "event", None)) is not None:
         response = f"Chance that {response} is {event}"
+    elif len(fit.outcomes("response")) > 1:
+        response, note = note.capitalize(), ""
     elif "trials" in fit.design.extras:
         response = f"{response}, as a share of the trials"
     ax.set(xlabel=plain(variable), ylabel=plain(response))

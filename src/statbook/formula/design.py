@@ -20,6 +20,7 @@ from statbook.formula.expression import expression, settings_behind
 from statbook.formula.parsing import column_in, parse_terms, source_of
 from statbook.formula.transforms import State
 from statbook.formula.variables import (
+    Rows,
     RowValues,
     Variables,
     caller_scope,
@@ -56,7 +57,11 @@ def build_design(
     (['Intercept', 'g[T.v]'], array([1., 4.]), 1)
     """
     rows = read_rows(formula, data, also=also, labels=labels, check_text=True, **extras)
-    y = rows.y
+    return design_of(formula, rows, rows.y)
+
+
+def design_of(formula: str, rows: Rows, y: Array) -> "Design":
+    """Code the terms of rows that have been read, with `y` as the numbers for their response."""
     X, spec = _coded(Spec(rows.terms), rows.variables)
     sources = [*spec.formula.symbols, *filter(None, map(rows.extra_expressions.get, _REUSED))]
     return Design(

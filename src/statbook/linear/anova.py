@@ -15,7 +15,7 @@ from statbook.core.errors import listing
 from statbook.core.joint_test import upper_tail
 from statbook.core.report import Report, Reported, dropped_note, format_number
 from statbook.core.squares import sum_of_squares
-from statbook.effects.contrasts import coefficient_scale, require_uncertainty, wald_f, written_sum
+from statbook.effects.contrasts import require_uncertainty, wald_f, written_sum
 from statbook.formula.design import Design, build_design
 from statbook.formula.variables import RowValues
 from statbook.linear.estimable import (
@@ -126,7 +126,7 @@ class WaldTests(Reported):
 
     def _report(self) -> Report:
         title = f"Type {_NUMERALS[self.type]} Wald F tests: {self.fit.design.formula}"
-        notes = [coefficient_scale(self.fit), *dropped_note(self.fit.dropped)]
+        notes = [self.fit.coefficient_note, *dropped_note(self.fit.dropped)]
         return Report(title, list(self.df.index), dict(self.table().items()), notes)
 
 
@@ -144,7 +144,8 @@ def anova(
     No result depends on how the factors are coded, and cells may be empty. For any other fit, or
     one with a sandwich covariance, the same hypotheses about the linear predictor get Wald's F
     test, with that fit's own covariance and degrees of freedom. For a GLM, `analysis_of_deviance`
-    has likelihood-ratio tests, which are more accurate in small samples.
+    has likelihood-ratio tests, which are more accurate in small samples. In a multinomial fit, a
+    term is tested in all the equations together.
 
     Parameters
     ----------
@@ -210,7 +211,8 @@ def _wald_tests(fit: Fit, type: int, keep_order: bool) -> WaldTests:
         for term, basis in _hypotheses(design, blocks, Z, type).directions.items():
             # The fitted values Xb have no part along these directions if the term has no effect.
             rows = _like_coefficients(basis.T @ X, own[term])
-            C = pd.DataFrame(rows, columns=[name + suffix for name in design.terms])
+            names = [name + end + suffix for end in fit.equations for name in design.terms]
+            C = pd.DataFrame(np.kron(np.eye(len(fit.equations)), rows), columns=names)
             C = C.reindex(columns=coef.index, fill_value=0).to_numpy()
             statistic, df = wald_f(fit, C, C @ coef.to_numpy()) if len(C) else (np.nan, np.nan)
             tests[term + suffix] = statistic, len(C), df

@@ -92,6 +92,15 @@ class Fit(FormulaResult):
         return [self.design]
 
     @property
+    def equations(self) -> Sequence[str]:
+        """If each column has a coefficient in several equations, what each adds to its name."""
+        return [""]
+
+    def outcomes(self, scale: Scale) -> dict[str, "Fit"]:
+        """A fit for each thing that this one predicts on a scale, by name. Most predict one."""
+        return {"": self}
+
+    @property
     def fitted(self) -> pd.Series:
         """The fitted means. For a binomial response these are probabilities."""
         return pd.Series(self._fitted_means, self.design.index, name="fitted", copy=True)
@@ -144,11 +153,24 @@ class Fit(FormulaResult):
             `estimate`; its `se`, if the fit has standard errors; and `low` and `high`, if an
             interval was asked for. A row with a missing value, or whose mean the family cannot
             have, gets NaN. Where there is more than one scale, the table's corner names its own.
+            An ordinal or multinomial fit has instead a column for each category.
         """
         check_option("interval", interval, (None, *self._INTERVALS))
         check_option("scale", scale, SCALES)
         check_option("random", random, (True, False))
         check_probability("level", level)
+        return self._prediction_table(data, interval, level, scale, offset, weights, random)
+
+    def _prediction_table(
+        self,
+        data: Data | None,
+        interval: str | None,
+        level: float,
+        scale: Scale,
+        offset: RowValues | None,
+        weights: RowValues | None,
+        random: bool,
+    ) -> pd.DataFrame:
         at = self.predictor(data, offset=offset, random=random)
         family = self.family if scale == "response" else GAUSSIAN
         df: Any = np.inf  # finding them can be slow, so it waits for an interval
@@ -188,11 +210,24 @@ class Fit(FormulaResult):
         """The mean response at rows that were held out of the fit, for cross-validation."""
         return self.family.link.mean(self.predictor(data, offset=offset).eta)
 
+    def check_loss(self, loss: str) -> None:
+        """Refuse a loss by which `forecast` cannot be scored."""
+
     def scale_note(self, scale: Scale, *, random: bool = False) -> str:
         """What a prediction on this scale is, in a few words; or nothing, if there is no choice."""
         if (link := self.family.link.name) == "identity":
             return ""
         return "response scale" if scale == "response" else f"{link} scale"
+
+    def scale_sentence(self, scale: Scale) -> str:
+        """Which scale estimates are on, and for a mixed model which groups they describe."""
+        note = self.scale_note(scale, random=False) or f"on the scale of {self.design.response}"
+        return note[0].upper() + note[1:]
+
+    @property
+    def coefficient_note(self) -> str:
+        """Which scale the coefficients themselves are on."""
+        return self.scale_sentence("link")
 
     @property
     def has_standard_errors(self) -> bool:

@@ -125,13 +125,24 @@ class RatioModel(LikelihoodModel):
         return Predictor(difference @ self.coef.to_numpy(), difference, at.index)
 
     def forecast(self, data: Data, *, offset: RowValues | None = None) -> Array:
-        raise ValueError(
+        raise ValueError(self._why_no_forecast)
+
+    def check_loss(self, loss: str) -> None:
+        raise ValueError(self._why_no_forecast)
+
+    @property
+    def _why_no_forecast(self) -> str:
+        return (
             f"This model gives each row's {self._RATIO}, and no forecast of its response. Compare "
             "such fits by their aic."
         )
 
     def scale_note(self, scale: Scale, *, random: bool = False) -> str:
         return f"{'log ' * (scale == 'link')}{self._RATIO} (against first levels and mean values)"
+
+    @property
+    def coefficient_note(self) -> str:
+        return f"Log {self._RATIO}"
 
     def _noise(
         self, data: Data | None, offset: RowValues | None, weights: RowValues | None, random: bool

@@ -24,7 +24,6 @@ from statbook.generalized.glm import glm
 from statbook.generalized.irls import irls
 from statbook.linear.ols import ols
 from statbook.results.model import Data, Fit, Model
-from statbook.results.ratio_model import RatioModel
 from statbook.selection.folds import assign_folds, cross_predictions, held_out_errors
 
 Loss = Literal["squared", "absolute", "deviance"]
@@ -64,7 +63,8 @@ def cross_validate(
         that split the rows, as it does those of weights.
     loss : {"squared", "absolute", "deviance"}
         On the scale of the formula's response. The deviance is that of the family of the fit to
-        all the rows, so for a linear model it is the squared error.
+        all the rows, so for a linear model it is the squared error. An ordinal or multinomial fit
+        has only the deviance: −2 log of what is `predicted`, the chance of the row's own category.
     rng
         Fixed by default, so that two models of the same rows meet the same folds.
     **options
@@ -296,14 +296,14 @@ class Refitter:
         index = self.data.index[old]
         given = {k: pd.Series(v[old], index, name=k) for k, v in self.per_row.items()}
         fit = self.model(self.formula, self.data.iloc[old], **{**self.options, **given, **copies})
+        offset = {"offset": self.per_row["offset"][new]} if "offset" in given else {}
+        forecast = fit.forecast if isinstance(fit, Fit) else fit.predict
+        found = forecast(self.data.iloc[new], **offset)
         if not np.array_equal(fit.design.y, self.design.y[seen]):
             raise ValueError(
                 f"The response {self.design.response} changes with the rows that are fitted, so "
                 "errors cannot be added across them. Compute it as a column beforehand."
             )
-        offset = {"offset": self.per_row["offset"][new]} if "offset" in given else {}
-        forecast = fit.forecast if isinstance(fit, Fit) else fit.predict
-        found = forecast(self.data.iloc[new], **offset)
         return np.asarray(found["estimate"] if isinstance(found, pd.DataFrame) else found)
 
     def _by_kernel(self, seen: Array, unseen: Array, copies: dict[str, Any]) -> Array:
@@ -373,8 +373,8 @@ def _refitter(
 def _require_forecasts(fit: Any, loss: Loss) -> None:
     if not (hasattr(fit, "predict") and hasattr(fit, "design")):
         raise ValueError(f"{type(fit).__name__} makes no predictions, so it cannot be validated.")
-    if isinstance(fit, RatioModel):
-        fit.forecast(fit.design.data)  # raises the reason, before any fold can be blamed
+    if isinstance(fit, Fit):
+        fit.check_loss(loss)  # before any fold can be blamed
     has_second_part = isinstance(fit, Model) and len(fit.all_coef) > len(fit.coef)
     if loss == "deviance" and (has_second_part or not hasattr(fit, "family")):
         raise ValueError("The deviance needs a model with one family. Use loss='squared'.")

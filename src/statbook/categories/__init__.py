@@ -1,0 +1,1 @@
+"""Regression for a response with several categories, in order or not."""
