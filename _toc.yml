@@ -19,6 +19,9 @@ parts:
   - caption: VI · Further models
     chapters:
       - glob: book/6-further-models/*
+  - caption: VII · Further topics
+    chapters:
+      - glob: book/7-further-topics/*
   - caption: Putting it to work
     chapters:
       - file: book/appendix/capstone-explain
