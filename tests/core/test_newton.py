@@ -55,3 +55,14 @@ def test_steps_can_be_restrained():
     top = maximise(poisson_log_mean(np.array([100.0])), np.zeros((1, 1)), restrain=at_most_one)
     assert [point[0, 0] for point, _ in top.path[:4]] == [1, 2, 3, 4]
     assert top.point[0, 0] == pytest.approx(np.log(100))
+
+
+def test_a_search_that_cannot_move_fails_at_once_and_the_others_go_on():
+    def evaluate(point, which):
+        """The first has a cliff just where its score points. The second peaks at 3."""
+        x, is_first = point[:, 0], which == 0
+        loglik = np.where(is_first, np.where(x == 0, 0, np.nan), -((x - 3) ** 2) / 2)
+        return Slopes(loglik, 3 - point, np.ones((len(x), 1, 1)))
+
+    top = maximise(evaluate, np.zeros((2, 1)))
+    assert top.failed.tolist() == [True, False] and top.point[1] == 3 and len(top.path) == 2

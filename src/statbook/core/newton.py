@@ -88,8 +88,10 @@ def maximise(
         last_step[which] = step
         which, step = which[goes_on], step[goes_on]
         if len(which):
-            point[which], here = move_uphill(evaluate, point[which], loglik[which], step, which)
-            loglik[which] = here.loglik
+            moved, here = move_uphill(evaluate, point[which], loglik[which], step, which)
+            has_moved = (moved != point[which]).any(axis=-1)  # or it would try the same step again
+            point[which], loglik[which] = moved, here.loglik
+            which, here = which[has_moved], Slopes(*(part[has_moved] for part in here))
         path.append((point.copy(), loglik.copy()))
         if not len(which):
             break

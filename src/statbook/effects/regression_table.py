@@ -312,7 +312,7 @@ def _side_by_side(columns: Sequence[Mapping[str, list[str]]], order: Iterable[st
 
 def _kind_of_ratio(fit: Fit) -> str:
     if isinstance(fit, RatioModel):
-        return f"{fit.family.name}s"
+        return fit.family.name.replace("ratio", "ratios")
     if len(fit.designs) > 1:
         return "ratios of means in the count part, and odds ratios in the zero part"
     link = fit.family.link.name
