@@ -19,6 +19,7 @@ ESTIMATORS = [
     ["generalized"],
     ["categories", "counts", "exact", "inference"],
     ["selection", "mixed", "survival", "bayes"],
+    ["missing"],
 ]
 LAYERS = [*ESTIMATORS, ["figures"], ["explorer", "study"], ["runner"], ["publish"]]
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}

@@ -51,6 +51,8 @@ def code_that_runs():
         sb.conditional_logistic("case ~ induced", sb.datasets.load("infertility"), strata="set")
         sb.adjust_p([0.1, 0.2], method="holm"), sb.adjust_p([0.1, 0.2], method="bh")
         sb.independence_test([[1, 2], [3, 4]])
+        gappy = CLEAN.assign(dose=CLEAN.dose.mask(CLEAN.index < 5))
+        repr(sb.multiple_imputation(sb.ols, "height ~ dose", gappy, imputations=2, rng=0))
         repr(sb.influence(BY_NAME["ols"].clean))
         repr(sb.hosmer_lemeshow(BY_NAME["glm-binomial"].clean, groups=4))
         repr(sb.grid_posterior(np.linspace(0.1, 0.9, 9), np.zeros(9)))

@@ -93,6 +93,7 @@ from .linear.ols import ols as ols
 from .linear.ols import sigma_interval as sigma_interval
 from .linear.sandwich import sandwich_least_squares as sandwich_least_squares
 from .linear.sandwich import with_sandwich as with_sandwich
+from .missing.imputation import multiple_imputation as multiple_imputation
 from .mixed.comparison import compare_mixed as compare_mixed
 from .mixed.glmm import glmm as glmm
 from .mixed.lmm import lmm as lmm

@@ -174,6 +174,13 @@ CALLS = [
         validating(sb.cross_validate),
     ),
     Call("holdout_validate", LINEAR, {"groups": "site"}, door=validating(sb.holdout_validate)),
+    Call(
+        "multiple_imputation",
+        LINEAR,
+        OFFSET,
+        {"imputations": 3, "rng": 0},
+        validating(sb.multiple_imputation),
+    ),
     Call("glm-binomial", BINARY, WEIGHTS, BINOMIAL),
     Call("glm-trials", BINARY, TRIALS, BINOMIAL),
     Call("glm-poisson", COUNTS, BOTH, POISSON),

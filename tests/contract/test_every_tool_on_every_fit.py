@@ -24,7 +24,7 @@ def starting(*prefixes):
 
 WITHOUT_ERRORS = starting("lts", "lms", "ridge", "lasso", "pcr", "best_subset", "stepwise")
 BAYESIAN = starting("bayesian")
-NORMAL_ERRORS = starting("ols", "feasible_wls", "lmm", "glm-gaussian", "bayesian")
+NORMAL_ERRORS = starting("ols", "feasible_wls", "lmm", "glm-gaussian", "bayesian", "multiple")
 WITH_LIKELIHOOD = starting("ols", "glm", "lmm", "negative", "zero", "cox", "conditional") - {
     "glm-quasi"
 }

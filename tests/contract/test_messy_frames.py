@@ -108,7 +108,7 @@ def test_empty_rows_are_dropped_and_counted(call):
         assert "4 rows with missing values" in repr(result)
 
 
-@each(but=f"{AFTER_THE_FIT} {OVER_A_POPULATION}")
+@each(but=f"{AFTER_THE_FIT} {OVER_A_POPULATION} multiple_imputation")  # which fills it
 @pytest.mark.parametrize("missing", [None, pd.NA], ids=["None", "NA"])
 def test_a_gap_in_any_column_in_use_drops_the_row(call, missing):
     data = pd.concat([CLEAN, CLEAN.head(len(call.columns))], ignore_index=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Number
@@ -35,6 +36,7 @@ from statbook.formula.variables import (
 )
 
 _REUSED = ("offset", "weights")  # the extras that a prediction may work out again
+_LENT: ContextVar[Mapping[str, State]] = ContextVar("lent")  # see transforms_of
 
 
 def build_design(
@@ -57,6 +59,7 @@ def build_design(
     (['Intercept', 'g[T.v]'], array([1., 4.]), 1)
     """
     rows = read_rows(formula, data, also=also, labels=labels, check_text=True, **extras)
+    rows.memory.update(_lent([rows.response_source]))
     return design_of(formula, rows, rows.y)
 
 
@@ -84,9 +87,23 @@ def design_of(formula: str, rows: Rows, y: Array) -> "Design":
 
 
 def _coded(spec: Spec, variables: Variables) -> tuple[Array, Spec]:
-    memory = dict(spec.transform_state)
+    memory = _lent(list(spec.formula.symbols)) | spec.transform_state
     values = {source: variables.term_value(source, memory) for source in spec.formula.symbols}
     return design_matrix(replace(spec, transform_state=memory), values, variables.index)
+
+
+@contextmanager
+def transforms_of(designs: Sequence["Design"]) -> Iterator[None]:
+    """Within this, new designs take their knots, centres and cuts from these, and learn none."""
+    token = _LENT.set({s: state for design in designs for s, state in design._memory.items()})
+    try:
+        yield
+    finally:
+        _LENT.reset(token)
+
+
+def _lent(sources: Sequence[str]) -> dict[str, State]:
+    return {source: state for source, state in _LENT.get({}).items() if source in sources}
 
 
 @dataclass(frozen=True, eq=False)
