@@ -72,7 +72,7 @@ def test_a_card_keeps_its_id_when_it_is_reworded_or_moved_and_its_text_stays_tex
     write_card(book, "61-moved", "card-mine", "Is x<y and z>w?", answer)
     main(["cards", "61"])
     _, question, answer, chapter = notes_in(deck)[before]
-    assert (question, chapter) == ("Is x&lt;y and z&gt;w?", "41. A &lt;i&gt;title")
+    assert (question, chapter) == ("Is x&lt;y and z&gt;w?", "61. A &lt;i&gt;title")
     assert r"\(a&lt;b\)</span> &amp; &lt;script&gt;x&lt;/script&gt;, see there." in answer
     assert r"\[x^{y^{2}}\]" in answer
 
@@ -178,6 +178,12 @@ def test_an_author_adds_a_chapter_by_its_number_or_any_page_by_a_line_in_the_con
     assert [entry.path for entry in Contents(book.root)].index(notes) == len(
         list(Contents(ROOT))
     ) + 1
+
+
+def test_a_readers_own_chapter_keeps_a_number_that_the_book_has_since_used(book):
+    write_card(book, "40-a-chapter-of-my-own-with-a-long-name", "card-mine", "Mine?", "Yes.")
+    assert book.chapter("40").parent == book.root / LAST_PART
+    assert "40-comparing-groups.ipynb has the number of 40-a" in Contents(book.root).notice()
 
 
 def test_a_copy_stands_in_for_no_page_even_when_it_is_listed_or_the_page_is_deleted(book):

@@ -115,10 +115,20 @@ def test_every_reading_path_meets_its_prerequisites_first():
             assert set(chapter.needs(REAL.numbered)) <= set(read[:position]), chapter.title
 
 
+def test_no_course_plan_teaches_a_chapter_before_one_that_it_needs():
+    source, chapters = APPENDIX / "course-plans.md", {c.path: c for c in REAL.numbered}
+    tables = [part for part in source.read_text(encoding="utf-8").split("\n\n") if "| Week" in part]
+    assert len(tables) == 4
+    for table in tables:
+        taught = [chapters[path] for path in linked_pages(table, source) if path in chapters]
+        for position, chapter in enumerate(taught):
+            assert not set(chapter.needs(REAL.numbered)) & set(taught[position:]), chapter.title
+
+
 def test_the_course_plans_set_exercises_that_exist():
     text = (APPENDIX / "course-plans.md").read_text(encoding="utf-8")
     counts = {c.number: sum(d.kind == "exercise" for d in c.directives) for c in REAL.numbered}
-    exercises = re.findall(r"\b(\d+)\.(\d)\b", text)
+    exercises = re.findall(r"\b(\d+)\.(\d+)\b", text)
     assert exercises and all(int(k) <= counts[int(chapter)] for chapter, k in exercises)
 
 

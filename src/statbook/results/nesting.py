@@ -73,7 +73,8 @@ def _with_likelihood(fit: object) -> LikelihoodModel:
         return fit
     raise ValueError(
         f"{getattr(fit, '_title', type(fit).__name__)} is not fitted by maximising a likelihood, "
-        "so it has no AIC to compare. Compare the models' predictions with cross_validate()."
+        "so it has no AIC to compare. Test its terms with anova() if it has standard errors, or "
+        "else compare the models' predictions with cross_validate()."
     )
 
 
