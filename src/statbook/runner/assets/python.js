@@ -78,7 +78,7 @@ class Python extends EventTarget {
     this.dispatchEvent(new Event("stop"));
   }
 
-  #ask(message, onNews) {
+  #ask(message, onNews, transfer = []) {
     return new Promise((resolve, reject) => {
       const crash = (detail) => {
         const advice = "It may have run out of memory. Your edits are safe, and Run starts it again.";
@@ -90,7 +90,7 @@ class Python extends EventTarget {
         else if ("crash" in data) crash(data.crash);
         else resolve(JSON.parse(data.result));
       };
-      this.#worker.postMessage(message);
+      this.#worker.postMessage(message, transfer);
     });
   }
 
@@ -98,7 +98,7 @@ class Python extends EventTarget {
   async #start(signal, report) {
     const downloads = this.#download(signal, report);
     const arrived = async (names) => {
-      const pairs = await Promise.all(names.map(async (name) => [name, await downloads[name]]));
+      const pairs = await Promise.all(names.map(async (name) => [name, await (await downloads[name]).arrayBuffer()]));
       signal.throwIfAborted();
       return Object.fromEntries(pairs);
     };
@@ -110,15 +110,15 @@ class Python extends EventTarget {
       const script = new Blob([loader, "\n;", glue, "\n;", worker], { type: "text/javascript" });
       this.#worker = new Worker(URL.createObjectURL(script));
       this.#sent = new WeakSet();
-      await this.#ask({ boot: { files, booting, version: RUNTIME.version } });
+      await this.#ask({ boot: { files, booting, version: RUNTIME.version } }, null, Object.values(files));
     };
     const rest = arrived(Object.keys(downloads).filter((name) => !CORE.includes(name)));
     const [files] = await Promise.all([rest.finally(() => report("Starting Python…")), boot()]);
     this.#library = await library;
-    await this.#ask({ install: { files, ...this.#library } });
+    await this.#ask({ install: { files, ...this.#library } }, null, Object.values(files));
   }
 
-  /** A promise of each file, as a blob, which goes to a worker without holding up the page. */
+  /** A promise of each file, as a blob, which can be copied for a worker without holding up the page. */
   #download(signal, report) {
     const folder = new URL(RUNTIME.folder, SCRIPT_URL);
     if (folder.protocol === "file:") {

@@ -22,8 +22,7 @@ async function boot({ files, booting, version }) {
 async function install({ files, zip, importing }) {
   python.FS.mkdir("/wheels");
   write("/wheels/library.zip", await (await fetch(`data:;base64,${zip}`)).arrayBuffer());
-  for (const [name, blob] of Object.entries(files)) {
-    const bytes = await blob.arrayBuffer();
+  for (const [name, bytes] of Object.entries(files)) {
     if (name.endsWith(".whl")) write(`/wheels/${name}`, bytes);
     if (name.startsWith("openblas")) python.unpackArchive(bytes, "zip", { extractDir: "/usr/lib" });
   }
