@@ -180,7 +180,7 @@ def test_it_works_with_no_complete_row():
 def test_a_shift_moves_only_the_imputed_values(by, amount):
     moved, plain = impute(shift={"dose": by}), impute()
     assert_allclose(moved.completed[1].dose - plain.completed[1].dose, GAPPY.dose.isna() * amount)
-    assert "dose were then shifted" in repr(moved)
+    assert f"dose then shifted: {moved.shifted['dose']}" in repr(moved)
 
 
 def test_probabilities_of_categories_are_pooled():
@@ -223,3 +223,19 @@ def lacking(name):
 def test_refusals(arguments, reason):
     with pytest.raises(ValueError, match=reason):
         impute(**arguments)
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_a_level_in_which_a_column_was_never_observed_is_refused(column):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(60, 2)), columns=["x", "y"]).assign(g=list("abc") * 20)
+    data.loc[data["g"] == "c", column] = np.nan
+    with pytest.raises(ValueError, match=rf"'{column}' was observed say nothing about .*T\.c"):
+        sb.multiple_imputation(sb.ols, "y ~ x + g", data, rng=0)
+
+
+@pytest.mark.parametrize(("month", "count"), [(6, 21), (13, 0)])
+def test_a_shift_says_how_many_values_it_moved(month, count):
+    air, shift = sb.datasets.load("air_quality"), {"ozone": f"2 * (month == {month})"}
+    fit = sb.multiple_imputation(sb.ols, "ozone ~ wind", air, shift=shift, imputations=2, rng=0)
+    assert f"Imputed values of ozone then shifted: {count}" in repr(fit)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from statbook.core.checks import Array, Seed, as_numbers
-from statbook.core.errors import listing
+from statbook.core.errors import AliasedColumnsError, listing
+from statbook.core.linalg import orthonormal_basis
 from statbook.core.progress import progress
 from statbook.formula.columns import named_frame
-from statbook.formula.design import transforms_of
+from statbook.formula.design import Design, transforms_of
 from statbook.formula.parsing import with_smaller_dot
 from statbook.formula.transforms import whole_number
 from statbook.formula.variables import RowValues, names_in, raw_column
@@ -94,6 +95,10 @@ def multiple_imputation(
     >>> fit.nobs, round(float(fit.coef["temperature"]), 2)
     (153, 0.07)
     """
+    if not callable(model):
+        raise ValueError(f"model must be a function, such as sb.ols, not a {type(model).__name__}.")
+    if not isinstance(shift, Mapping | None):
+        raise ValueError("shift names the column to move, as in shift={'weight': 2}.")
     m, sweeps = whole_number("imputations", imputations, 2), whole_number("sweeps", sweeps, 1)
     frame, generator = named_frame(data), np.random.default_rng(rng)
     auxiliary = [auxiliary] if isinstance(auxiliary, str) else list(auxiliary)
@@ -105,12 +110,15 @@ def multiple_imputation(
 
     rows, completed = np.flatnonzero(start.design.is_complete), []
     gaps = {str(name): column.to_numpy()[rows] for name, column in imputed.items()}
+    for name in gaps.keys() - set(auxiliary):
+        _require_similar_rows(start.design, name, gaps[name])
     table = Table(start, auxiliary, _groups(start))
     for _ in progress(range(m), "Imputing"):
         donors = chained_equations(table, gaps, sweeps, generator)
         one = _borrowing(frame, imputed, {name: rows[own] for name, own in donors.items()})
         completed.append(one.assign(**{k: one[k].astype(float) + v for k, v in amounts.items()}))
-    return pool(fit_each(fit, completed), tuple(completed), imputed, tuple(amounts))
+    shifted = {name: int(np.count_nonzero(by)) for name, by in amounts.items()}
+    return pool(fit_each(fit, completed), tuple(completed), imputed, shifted)
 
 
 def _start(fit: Any, frame: pd.DataFrame, auxiliary: list[str]) -> tuple[Model, pd.DataFrame]:
@@ -135,6 +143,18 @@ def _start(fit: Any, frame: pd.DataFrame, auxiliary: list[str]) -> tuple[Model, 
             f"in, or leave those rows out{f' with data.dropna(subset={stuck})' * bool(stuck)}."
         )
     return start, gaps[[name for name in seen if name in names]]
+
+
+def _require_similar_rows(design: Design, name: str, gaps: Array) -> None:
+    """Where a column was never observed, as in one level of a factor, it could only be invented."""
+    try:
+        with design.naming_columns():
+            orthonormal_basis(design.X[~gaps])
+    except AliasedColumnsError as error:
+        raise ValueError(
+            f"The rows in which {name!r} was observed say nothing about {listing(error.columns)}. "
+            "Leave out that term or its rows, or merge levels."
+        ) from None
 
 
 def _borrowing(frame: pd.DataFrame, gaps: pd.DataFrame, donors: dict[str, Array]) -> pd.DataFrame:
@@ -170,7 +190,8 @@ def _groups(fit: Any) -> Array | None:
     if why:
         raise ValueError(
             f"The imputations cannot allow for {why}. The model alone leaves out incomplete rows, "
-            "which is sound if being incomplete depends only on the predictors."
+            "which is sound if being incomplete depends only on the predictors; or, in a mixed "
+            "model of the right form, on a group's observed responses too."
         )
     codes = terms[0].block.codes if terms else extras.get("cluster", extras.get("strata"))
     return None if codes is None else np.unique(codes, return_inverse=True)[1]

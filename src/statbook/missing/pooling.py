@@ -1,6 +1,6 @@
 """Rubin's rules, which make one fit out of the fits to several completed data sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -54,14 +54,14 @@ class PooledModel(Model):
         The completed data sets, and the model's fit to each.
     imputed : DataFrame
         True where a value was filled in, for each column that had gaps.
-    shifted : tuple
-        The columns whose imputed values were moved.
+    shifted : dict
+        For each column in `shift`, how many of its imputed values were moved.
     """
 
     fits: tuple[Any, ...]
     completed: tuple[pd.DataFrame, ...]
     imputed: pd.DataFrame
-    shifted: tuple[str, ...] = ()
+    shifted: dict[str, int] = field(default_factory=dict)
 
     design, designs, family, event = map(_shared, ["design", "designs", "family", "event"])
     equations, scale_note = _shared("equations"), _shared("scale_note")
@@ -140,7 +140,7 @@ class PooledModel(Model):
     def _notes(self) -> list[str]:
         counts = ", ".join(f"{count} of {name}" for name, count in self.imputed.sum().items())
         note = f"n = {self.nobs}; imputed as missing at random: {counts or 'no values'}"
-        moved = [f"The imputed values of {name} were then shifted" for name in self.shifted]
+        moved = [f"Imputed values of {name} then shifted: {k}" for name, k in self.shifted.items()]
         return [*event_note(self.design, getattr(self, "event", None)), note, *moved]
 
 
