@@ -21,7 +21,7 @@ ESTIMATORS = [
     ["selection", "mixed", "survival", "bayes"],
     ["missing"],
 ]
-LAYERS = [*ESTIMATORS, ["figures"], ["explorer", "study"], ["runner"], ["publish"]]
+LAYERS = [*ESTIMATORS, ["figures"], ["explorer"], ["study"], ["runner"], ["publish"]]
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 PEERS = {"statsmodels", "sklearn"}
 DISPLAY = {"matplotlib", "ipywidgets", "anywidget", "IPython"}

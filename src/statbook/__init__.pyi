@@ -131,6 +131,11 @@ from .selection.smoothing_spline import smoothing_spline as smoothing_spline
 from .selection.stepwise import stepwise as stepwise
 from .selection.tuning import tune_path as tune_path
 from .study.checks import check as check
+from .study.practice import practice as practice
+from .study.problems import Number as Number
+from .study.problems import Variant as Variant
+from .study.problems import problem as problem
+from .study.problems import redraw_if as redraw_if
 from .study.questions import Question as Question
 from .study.questions import answer_box as answer_box
 from .study.questions import quiz as quiz

@@ -22,8 +22,9 @@ def write_bare_page(folder):
 
 
 def steps_in(notebook):
-    """Every code cell, the claims included, each with its step."""
+    """Every code cell, with its step: the claims too, but not the problems, which a page stores."""
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    cells = [cell for cell in cells if "sb.practice(" not in cell.source]
     return [
         (cell, {"id": str(k), "code": cell.source, "may_fail": "raises-exception" in tags})
         for k, cell in enumerate(cells)

@@ -34,6 +34,8 @@ def refresh(book: Book, path: Path) -> None:
                 output.data = {
                     kind: v for kind, v in output.data.items() if kind.startswith("text/")
                 }
+                if "data-variants=" in output.data.get("text/html", ""):
+                    del output.data["text/html"]  # problems, which are new at each run
                 output.metadata = {}
             if "execution_count" in output:
                 output.execution_count = count

@@ -1,1 +1,1 @@
-"""Study aids that chapters display: quizzes, answer boxes and library source."""
+"""Study aids that chapters display: quizzes, problems, checks and library source."""

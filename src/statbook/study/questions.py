@@ -10,13 +10,13 @@ from html import escape
 from importlib.resources import files
 
 
-def _on_one_line(asset: str) -> str:
+def on_one_line(asset: str) -> str:
     lines = files(__package__).joinpath("assets", asset).read_text("utf-8").splitlines()
     return " ".join(line.strip() for line in lines if line and not line.strip().startswith("//"))
 
 
-STYLE = _on_one_line("questions.css")
-_SCRIPT = _on_one_line("answer.js")
+STYLE = on_one_line("questions.css")
+ANSWER_SCRIPT = on_one_line("answer.js")
 # Not the "95%" of "Upper limit of the 95% interval".
 _ASKS_FOR_PERCENT = re.compile(r"(?<!\d)(?<!\d )(%|\bper ?cent(age)?s?\b)", re.IGNORECASE)
 
@@ -41,19 +41,21 @@ class Question:
         if not self.wrong or self.right[0] in self.wrong:
             raise ValueError("wrong must explain at least one answer other than the right one.")
 
-    def html(self) -> str:
+    def options(self, salt: str = "") -> dict[str, str]:
+        """Each answer with its explanation, in an order that hides which was written first."""
         answers = {self.right[0]: self.right[1], **self.wrong}
-        # Hash order hides which answer was written first, and is the same on every run.
-        shuffled = sorted(answers, key=lambda answer: _digest(self.prompt + answer))
+        return dict(sorted(answers.items(), key=lambda pair: digest(salt + self.prompt + pair[0])))
+
+    def html(self) -> str:
         options = "".join(
-            f'<details name="q-{_digest(self.prompt)}" '
+            f'<details name="q-{digest(self.prompt)}" '
             f'class="{"sb-wrong" if answer in self.wrong else "sb-right"}">'
-            f'<summary><span class="sb-spoken">Option {number}: </span>{_inline(answer)}</summary>'
+            f'<summary><span class="sb-spoken">Option {number}: </span>{inline(answer)}</summary>'
             f"<p><b>{'Not quite.' if answer in self.wrong else 'Right.'}</b> "
-            f"{_inline(answers[answer])}</p></details>"
-            for number, answer in enumerate(shuffled, start=1)
+            f"{inline(why)}</p></details>"
+            for number, (answer, why) in enumerate(self.options().items(), start=1)
         )
-        return f'<div class="sb-question"><p>{_inline(self.prompt)}</p>{options}</div>'
+        return f'<div class="sb-question"><p>{inline(self.prompt)}</p>{options}</div>'
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +64,7 @@ class Displayed:
 
     html: str
     summary: str
+    questions: tuple[Question, ...] = ()
 
     def __repr__(self) -> str:
         return self.summary
@@ -79,7 +82,7 @@ def quiz(*questions: Question) -> Displayed:
     <Quiz of 1 question(s)>
     """
     html = "".join(question.html() for question in questions)
-    return Displayed(html, f"<Quiz of {len(questions)} question(s)>")
+    return Displayed(html, f"<Quiz of {len(questions)} question(s)>", questions)
 
 
 def answer_box(
@@ -105,23 +108,43 @@ def answer_box(
         raise ValueError(f"within must be positive and finite, not {within}.")
     if not math.isfinite(answer):
         raise ValueError(f"answer must be a finite number, not {answer}.")
+    html = box_html(label, answer, within, percent, {})
+    return Displayed(f"{html}<script>{ANSWER_SCRIPT}</script>", f"<Answer box: {label}>")
+
+
+def box_html(
+    label: str, answer: float, within: float, percent: bool | None, wrong: Mapping[float, str]
+) -> str:
+    """A box that stays switched off until `ANSWER_SCRIPT` runs."""
     if percent is None:
         percent = bool(_ASKS_FOR_PERCENT.search(label))
     # Enough digits to keep the tolerance, and few enough to be the same on every machine.
-    digits = max(6, 3 + math.ceil(math.log10(1 + abs(answer) / within)))
-    key = f"[{answer - within:.{digits}g},{answer + within:.{digits}g},{percent:d}]"
+    digits = max(6, 3 + math.ceil(math.log10(1 + abs(answer) / (within or 1))))
+
+    def band(value: float) -> str:
+        return f"{value - within:.{digits}g},{value + within:.{digits}g}"
+
     # The encoding keeps the answer from a glance at the markup. It is no secret from a programmer.
-    html = (
-        f'<div class="sb-answer" data-key="{b64encode(key.encode()).decode()}">'
-        f'<label>{_inline(label)} <input type="text" disabled placeholder="your answer" '
-        'autocomplete="off" autocapitalize="off" spellcheck="false"></label> '
-        '<span role="status">Run this cell to check an answer.</span></div>'
-        f"<script>{_SCRIPT}</script>"
+    key = b64encode(f"[{band(answer)},{percent:d}]".encode()).decode()
+    mistakes = "".join(
+        f'<p hidden data-band="[{band(value)}]">{inline(why)}</p>' for value, why in wrong.items()
     )
-    return Displayed(html, f"<Answer box: {label}>")
+    return (
+        f'<div class="sb-answer" data-key="{key}">'
+        f'<label>{inline(label)} <input type="text" disabled placeholder="your answer" '
+        'autocomplete="off" autocapitalize="off" spellcheck="false"></label> '
+        f'<span role="status">Run this cell to check an answer.</span>{mistakes}</div>'
+    )
 
 
-def _inline(text: str) -> str:
+def inline(text: str) -> str:
+    """Text as HTML, with its code and mathematics marked."""
+    if stray := re.search(r"[\x00-\x09\x0b-\x1f]", text):
+        raise ValueError(
+            f"{text[:40]!r} holds the control character {stray[0]!r}. "
+            'Put r before the quotes of text that has backslashes, as in r"$\\beta$".'
+        )
+
     def marked_up(match: re.Match[str]) -> str:
         code, tex = match.groups()
         return f"<code>{code}</code>" if code else rf'<span class="math">\({tex}\)</span>'
@@ -129,5 +152,5 @@ def _inline(text: str) -> str:
     return re.sub(r"`([^`]+)`|\$(?!\s)([^$]+)(?<!\s)\$(?!\d)", marked_up, escape(text))
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:10]

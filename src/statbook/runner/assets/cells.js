@@ -213,6 +213,14 @@ class Answer {
   }
 }
 
+/** Which numbers a problem shows, and what was typed for them. study/assets/practice.js does the rest. */
+function keepPractice(section, store, page) {
+  const key = `practice:${page}:${section.dataset.name}`;
+  section.saved = store.get(key)?.value;
+  section.restore?.();
+  section.addEventListener("sb-practice", ({ detail }) => store.put(key, { value: detail, time: Date.now() }));
+}
+
 class Chapter {
   python = new Python();
   cells = [];
@@ -226,9 +234,10 @@ class Chapter {
     for (const step of this.steps) {
       const element = document.querySelector(`.tag_step-${step.index}`);
       if (element?.querySelector(".cell_input pre")) this.cells.push(new Cell(element, step, this));
-      for (const box of element?.querySelectorAll(".sb-answer") ?? []) answers.push(new Answer(box, step, this));
+      for (const box of element?.querySelectorAll(".sb-answer:not(.sb-practice *)") ?? []) answers.push(new Answer(box, step, this));
     }
     this.work = new Work(new Store(), page, [...this.cells, ...answers]);
+    for (const section of document.querySelectorAll(".sb-practice")) keepPractice(section, this.work.store, page);
     const panel = new Panel(this.work, this.python, this.notebook);
     panel.refresh();
     for (const change of ["storage", "pageshow"]) addEventListener(change, () => panel.refresh());

@@ -54,14 +54,20 @@
     if (!values.length) return ["unread", "That cannot be read as a number. Write it like -3.7, 2/7 or 37%."];
     if (right !== undefined) return ["right", values.length > 1 ? `Right, if you mean ${shown(right)}.` : "Right."];
     const read = values.map(shown).join(" or ");
-    return ["wrong", read === typed.trim() ? "Not yet." : `Not yet. That was read as ${read}.`];
+    return ["wrong", read === typed.trim() ? "Not yet." : `Not yet. That was read as ${read}.`, values];
   }
 
   for (const box of document.querySelectorAll(".sb-answer[data-key]")) {
     const input = box.querySelector("input"), status = box.querySelector("span[role=status]");
     if (!input?.disabled || !status) continue;
     let timer;
-    const show = ([kind, words]) => { box.dataset.verdict = kind; status.textContent = words; };
+    const show = ([kind, words, values]) => {
+      box.dataset.verdict = kind;
+      status.textContent = words;
+      const made = ([low, high]) => values?.some((value) => low <= value && value <= high);
+      const mistake = [...box.querySelectorAll("[data-band]")].find(({ dataset }) => made(JSON.parse(dataset.band)));
+      if (mistake) status.append(" ", ...mistake.cloneNode(true).childNodes);
+    };
     const mark = (event) => {
       const result = verdict(input.value, JSON.parse(atob(box.dataset.key)));
       // "-" and "9/" may be on their way to a number, so wait before objecting.
