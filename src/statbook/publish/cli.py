@@ -109,6 +109,21 @@ def _parser() -> argparse.ArgumentParser:
     for maker in (handout, cards, pdf):
         maker.add_argument("-o", "--output", type=Path, metavar="FILE", help="a file to create")
 
+    quiz = command("quiz", help="write problems and quiz questions as a question bank or a paper")
+    quiz.add_argument(
+        "sources",
+        nargs="*",
+        metavar="source",
+        help="a chapter, such as 13; its second problem, 13:2; or your own .py file or notebook",
+    )
+    quiz.add_argument("--format", required=True, help="moodle, canvas or paper")
+    quiz.add_argument(
+        "--variants", type=int, metavar="N", help="of each problem: by default 20, or 1 on paper"
+    )
+    quiz.add_argument("--seed", type=int, help="to draw the same again; by default it is random")
+    quiz.add_argument("--problems-only", action="store_true", help="leave out the quiz questions")
+    quiz.add_argument("-o", "--output", type=Path, metavar="FILE", help="a file to create")
+
     refresh = command("refresh", help="rerun chapters and save their text outputs")
     refresh.add_argument("chapters", nargs="+", metavar="chapter", help=_CHAPTER)
     return parser
@@ -136,6 +151,18 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
             commands.cards(book, options.chapters, options.output)
         case "pdf":
             commands.pdf(book, options.chapters, options.output)
+        case "quiz":
+            from statbook.publish.quizzes.export import export
+
+            export(
+                book,
+                options.sources,
+                options.format,
+                count=options.variants,
+                seed=options.seed,
+                quizzes=not options.problems_only,
+                output=options.output,
+            )
         case "refresh":
             commands.refresh(book, options.chapters)
 
