@@ -64,7 +64,7 @@ def _questions(asked: Asked, version: int) -> str:
         html.append(f"<li>{variant.given}{data}{_lettered(parts)}</li>")
     marks = sum(len(variant.parts) for _, variant in asked)
     head = f'<p class="name">Name</p><p>Each part is worth one mark, of {marks} in all.</p>'
-    return f"<section><h1>Version {version}</h1>{head}<ol>{''.join(html)}</ol></section>"
+    return _section(f"Version {version}", version, f"{head}<ol>{''.join(html)}</ol>")
 
 
 def _answers(asked: Asked, version: int, seed: int) -> str:
@@ -73,8 +73,13 @@ def _answers(asked: Asked, version: int, seed: int) -> str:
         answers = _lettered([_answer(part, version) for part in variant.parts])
         source = f'<p class="source">{escape(entry.topic)}: {escape(entry.title)}</p>'
         html.append(f"<li>{source}{answers}{variant.solution}</li>")
-    title = f"Key to version {version} (seed {seed})"
-    return f"<section><h1>{title}</h1><ol>{''.join(html)}</ol></section>"
+    return _section(f"Key to version {version} (seed {seed})", version, f"<ol>{''.join(html)}</ol>")
+
+
+def _section(title: str, version: int, body: str) -> str:
+    """Loose sheets get mixed up, so each one names its version."""
+    footer = f'<style>@page v{version} {{ @bottom-center {{ content: "{title}" }} }}</style>'
+    return f'<section style="page: v{version}">{footer}<h1>{title}</h1>{body}</section>'
 
 
 def _question(part: Number | Question, version: int) -> str:
