@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import statbook as sb
 from statbook.publish.book import Book
 from tests.browser.driving import jupyterlab, picture
+from tests.browser.test_practice import PROBLEM, another, numbers_on
 from tests.explorer.awkward import AWKWARD, AWKWARD_EXPLORER
 from tests.explorer.hands_on import HANDS_ON
 
@@ -248,3 +249,16 @@ def test_an_answer_box_is_off_until_its_cell_is_run_and_then_takes_every_key(lab
     box.locator("input").click()
     page.keyboard.type("1/10 m")  # outside a box, 1 and m would turn the cell into text
     expect(box.get_by_role("status")).to_have_text("Right.")
+
+
+def test_a_problem_is_marked_and_set_again_with_its_formulas_typeset(lab, open_page):
+    lab.write("problem.ipynb", PROBLEM)
+    lab.open(page := open_page(), "problem.ipynb")
+    lab.command(page, "notebook:run-all-cells")
+    expect(page.locator(".sb-formulas mjx-container").first).to_be_attached(**SOON)
+    another(page, 2)
+    expect(page.locator(".sb-variant mjx-container")).to_be_visible()
+    a, b = numbers_on(page)
+    page.get_by_label("Their product").click()
+    page.keyboard.type(str(a * b))
+    expect(page.locator(".sb-answer [role=status]")).to_have_text("Right.")
