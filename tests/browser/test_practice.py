@@ -75,7 +75,7 @@ def test_a_reader_answers_sees_why_and_asks_for_another(open_page, address):
     assert download.value.path().read_text() == f"x\n{a}\n{b}\n"
     exec(page.locator(".sb-data").text_content(), names := {})
     assert list(names["data"]["x"]) == [a, b]
-    assert Axe().run(page, ".sb-practice").violations_count == 0
+    assert Axe().run(page, ".sb-practice", {"preload": False}).violations_count == 0
 
 
 def test_a_reload_keeps_the_numbers_and_the_answer(open_page, address):
