@@ -105,20 +105,23 @@ def _penalty_with(df: float, smoother: Smoother) -> float:
     if df in smoother.df_range:
         return np.inf if df == fewest else 0.0
 
-    @cache
-    def excess(log_penalty: float) -> float:  # nearly a straight line, so quick to solve
-        ratio = max(smoother.df_at(exp(log_penalty)) - fewest, 1e-300) / (df - fewest)
-        return round(log(ratio), 11)  # an exact zero spares the search a last, confirming fit
-
     low, high = map(log, smoother.bracket(df))
     for stride in range(2, 20):
-        if excess(low) <= 0:
+        if _excess(low, df, smoother) <= 0:
             low, high = low - stride, low
-        elif excess(high) > 0:
+        elif _excess(high, df, smoother) > 0:
             low, high = high, high + stride
         else:
-            return exp(optimize.brentq(excess, low, high, xtol=1e-9))
-    return np.inf if excess(high) > 0 else 0.0  # df is within rounding of an end
+            # SciPy holds on to the function after it returns, so the arrays go in as arguments.
+            return exp(optimize.brentq(_excess, low, high, (df, smoother), xtol=1e-9))
+    return np.inf if _excess(high, df, smoother) > 0 else 0.0  # df is within rounding of an end
+
+
+def _excess(log_penalty: float, df: float, smoother: Smoother) -> float:
+    """How far the degrees of freedom are above `df`: nearly a straight line, so quick to solve."""
+    fewest = smoother.df_range[0]
+    ratio = max(smoother.df_at(exp(log_penalty)) - fewest, 1e-300) / (df - fewest)
+    return round(log(ratio), 11)  # an exact zero spares the search a last, confirming fit
 
 
 def _least_gcv(smoother: Smoother, nobs: int) -> float:
