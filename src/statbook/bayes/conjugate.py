@@ -83,7 +83,8 @@ def beta_binomial(
 
     Examples
     --------
-    >>> print(beta_binomial(7, 10).credible_interval().low.round(3))
+    >>> import statbook as sb
+    >>> print(sb.beta_binomial(7, 10).credible_interval().low.round(3))
     0.39
     """
     a, b = _prior(prior, successes=successes, trials=trials)
@@ -120,7 +121,8 @@ def gamma_poisson(
 
     Examples
     --------
-    >>> print(gamma_poisson(9, 4, prior=(1, 1)).mean)
+    >>> import statbook as sb
+    >>> print(sb.gamma_poisson(9, 4, prior=(1, 1)).mean)
     2.0
     """
     a, b = _prior(prior, count=count, exposure=exposure)

@@ -99,9 +99,11 @@ def grid_posterior(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from scipy import stats
+    >>> import statbook as sb
     >>> theta = np.linspace(0, 1, 1001)
-    >>> posterior = grid_posterior(theta, stats.binom.logpmf(7, 10, theta))
+    >>> posterior = sb.grid_posterior(theta, stats.binom.logpmf(7, 10, theta))
     >>> print(posterior.mean.round(3), np.exp(posterior.log_marginal_likelihood).round(3))
     0.667 0.091
     """

@@ -140,7 +140,9 @@ def metropolis(
 
     Examples
     --------
-    >>> run = metropolis(lambda x: -((x[:, 0] - 3) ** 2) / 2, [[0], [2], [4], [6]], step=2.4, rng=1)
+    >>> import statbook as sb
+    >>> starts = [[0], [2], [4], [6]]
+    >>> run = sb.metropolis(lambda x: -((x[:, 0] - 3) ** 2) / 2, starts, step=2.4, rng=1)
     >>> print(run.draws.shape, run.mean.round(1), run.sd.round(1))
     (1, 4, 2000) [3.] [1.]
     """
@@ -221,8 +223,10 @@ def split_rhat(draws: ArrayLike) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> noise = np.random.default_rng(0).normal(size=(2, 5000))
-    >>> print(split_rhat(noise).round(2), split_rhat(noise + [[0], [3]]).round(1))
+    >>> print(sb.split_rhat(noise).round(2), sb.split_rhat(noise + [[0], [3]]).round(1))
     1.0 2.0
     """
     halves = _halves(draws)  # a row for each half of each chain
@@ -251,8 +255,10 @@ def effective_sample_size(draws: ArrayLike) -> Array:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> repeats = np.random.default_rng(0).normal(size=(4, 2500)).repeat(10, axis=-1)
-    >>> print((effective_sample_size(repeats) / repeats.size).round(1))
+    >>> print((sb.effective_sample_size(repeats) / repeats.size).round(1))
     0.1
     """
     halves = _halves(draws)
@@ -291,8 +297,10 @@ def monte_carlo_error(draws: ArrayLike, *, quantile: float | None = None) -> Arr
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> noise = np.random.default_rng(0).normal(size=(4, 2500))
-    >>> print(monte_carlo_error(noise).round(3))
+    >>> print(sb.monte_carlo_error(noise).round(3))
     0.01
     """
     chains = _chains(draws)

@@ -147,7 +147,8 @@ def conjugate_regression(
 
     Examples
     --------
-    >>> posterior = conjugate_regression([[1], [1], [1]], [3, 4, 5], prior_sd=1, sigma=1)
+    >>> import statbook as sb
+    >>> posterior = sb.conjugate_regression([[1], [1], [1]], [3, 4, 5], prior_sd=1, sigma=1)
     >>> print(posterior.coef, posterior.sd)
     [3.] [0.5]
     """
@@ -308,9 +309,9 @@ def bayesian_regression(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> cars = datasets.load("cars")
-    >>> fit = bayesian_regression("dist ~ speed", cars, prior={"speed": (3, 0.5)}, sigma=15)
+    >>> import statbook as sb
+    >>> cars = sb.datasets.load("cars")
+    >>> fit = sb.bayesian_regression("dist ~ speed", cars, prior={"speed": (3, 0.5)}, sigma=15)
     >>> print(fit.coef["speed"].round(2), fit.sd["speed"].round(2))
     3.56 0.31
     """

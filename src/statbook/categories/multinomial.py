@@ -129,8 +129,8 @@ def multinomial(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = multinomial("vote ~ europe", datasets.load("british_voters"), baseline="Labour")
+    >>> import statbook as sb
+    >>> fit = sb.multinomial("vote ~ europe", sb.datasets.load("british_voters"), baseline="Labour")
     >>> fit.predict({"europe": [1, 11]}).round(2)
     probability  Labour  Conservative  Liberal Democrat
     0              0.67          0.06              0.27

@@ -154,9 +154,9 @@ def ordinal(
 
     Examples
     --------
-    >>> from statbook import datasets
+    >>> import statbook as sb
     >>> order = ["low", "medium", "high"]
-    >>> fit = ordinal("satisfaction ~ influence", datasets.load("tenants"), levels=order)
+    >>> fit = sb.ordinal("satisfaction ~ influence", sb.datasets.load("tenants"), levels=order)
     >>> fit.predict({"influence": ["low", "high"]}).round(2)
     probability   low  medium  high
     0            0.45    0.27  0.28

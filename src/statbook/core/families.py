@@ -198,7 +198,9 @@ def negative_binomial_family(shape: float, *, link: str | Link = "log") -> Famil
 
     Examples
     --------
-    >>> negative_binomial_family(2).variance(np.array([1.0, 4.0]))
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> sb.negative_binomial_family(2).variance(np.array([1.0, 4.0]))
     array([ 1.5, 12. ])
     """
     if not 0 < shape < np.inf:
@@ -228,7 +230,9 @@ def quasi_family(variance: Callable[[Array], Array], *, link: str | Link = "iden
 
     Examples
     --------
-    >>> family = quasi_family(lambda mu: mu**1.5, link="log")
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> family = sb.quasi_family(lambda mu: mu**1.5, link="log")
     >>> family.unit_deviance(np.array([4.0]), np.array([1.0])).round(6)
     array([4.])
     """

@@ -107,6 +107,8 @@ class ConfidenceSet:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from statbook.core.wald import ConfidenceSet, Interval
     >>> rays = ConfidenceSet((Interval(-np.inf, -4), Interval(1, np.inf)), 0.95)
     >>> rays
     95% confidence set: -inf to -4 and 1 to inf

@@ -268,7 +268,9 @@ def negative_binomial_fit(
 
     Examples
     --------
-    >>> fits = negative_binomial_fit(np.ones((6, 1)), [[0, 1, 1, 2, 7, 13], [3, 4, 4, 4, 4, 5]])
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> fits = sb.negative_binomial_fit(np.ones((6, 1)), [[0, 1, 1, 2, 7, 13], [3, 4, 4, 4, 4, 5]])
     >>> np.exp(fits.coef[:, 0]).round(3), fits.on_boundary
     (array([4., 4.]), array([False,  True]))
     """
@@ -375,8 +377,8 @@ def negative_binomial(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = negative_binomial("days ~ ethnicity", datasets.load("quine"))
+    >>> import statbook as sb
+    >>> fit = sb.negative_binomial("days ~ ethnicity", sb.datasets.load("quine"))
     >>> print(round(fit.shape, 2), fit.se.round(3).tolist())
     1.16 [0.115, 0.16]
     """

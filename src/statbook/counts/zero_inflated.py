@@ -317,7 +317,8 @@ def zero_inflated(
 
     Examples
     --------
-    >>> fit = zero_inflated("y ~ 1", {"y": [0, 0, 0, 0, 1, 2, 2, 3, 3, 4]})
+    >>> import statbook as sb
+    >>> fit = sb.zero_inflated("y ~ 1", {"y": [0, 0, 0, 0, 1, 2, 2, 3, 3, 4]})
     >>> fit.predict({"row": [1]})[["estimate", "any_zero"]].round(3)
     overall mean  estimate  any_zero
     0                  1.5       0.4

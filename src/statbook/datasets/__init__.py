@@ -36,7 +36,8 @@ def names() -> list[str]:
 
     Examples
     --------
-    >>> "cars" in names()
+    >>> import statbook as sb
+    >>> "cars" in sb.datasets.names()
     True
     """
     return sorted(path.stem for path in _FILES.glob("*.toml"))
@@ -47,7 +48,8 @@ def describe(name: str) -> Description:
 
     Examples
     --------
-    >>> describe("cars").columns["dist"]
+    >>> import statbook as sb
+    >>> sb.datasets.describe("cars").columns["dist"]
     'stopping distance, in feet'
     """
     if name not in names():
@@ -60,7 +62,8 @@ def load(name: str) -> pd.DataFrame:
 
     Examples
     --------
-    >>> load("cars").shape
+    >>> import statbook as sb
+    >>> sb.datasets.load("cars").shape
     (50, 2)
     """
     factors = {key: pd.CategoricalDtype(order) for key, order in describe(name).levels.items()}

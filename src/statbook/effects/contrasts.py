@@ -206,9 +206,9 @@ def contrast(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> fit = ols("dist ~ speed", datasets.load("cars"))
-    >>> at_twenty = contrast(fit, {"Intercept": 1, "speed": 20})
+    >>> import statbook as sb
+    >>> fit = sb.ols("dist ~ speed", sb.datasets.load("cars"))
+    >>> at_twenty = sb.contrast(fit, {"Intercept": 1, "speed": 20})
     >>> print(at_twenty.estimate.round(1), at_twenty.se.round(1))
     61.1 2.9
     """
@@ -240,9 +240,9 @@ def linear_hypothesis(fit: Fit, multipliers: Multipliers, *, null: ArrayLike = 0
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> fit = ols("dist ~ speed", datasets.load("cars"))
-    >>> linear_hypothesis(fit, [{"Intercept": 1}, {"speed": 1}], null=[0, 3])
+    >>> import statbook as sb
+    >>> fit = sb.ols("dist ~ speed", sb.datasets.load("cars"))
+    >>> sb.linear_hypothesis(fit, [{"Intercept": 1}, {"speed": 1}], null=[0, 3])
     Linear hypothesis: dist ~ speed
     Intercept = 0
     speed = 3

@@ -67,9 +67,9 @@ def marginal_means(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> fit = ols("weight ~ group", datasets.load("plant_growth"))
-    >>> marginal_means(fit, "group").estimate.round(2).tolist()
+    >>> import statbook as sb
+    >>> fit = sb.ols("weight ~ group", sb.datasets.load("plant_growth"))
+    >>> sb.marginal_means(fit, "group").estimate.round(2).tolist()
     [5.03, 4.66, 5.53]
     """
     require_uncertainty(fit)
@@ -123,11 +123,11 @@ def average_effect(
 
     Examples
     --------
-    >>> from statbook import ols
+    >>> import statbook as sb
     >>> data = {"y": [0, 2, 1, 3, 0, 2, 5, 7], "t": list("ccttcctt"), "s": list("aaaabbbb")}
-    >>> fit = ols("y ~ t * s", data)
+    >>> fit = sb.ols("y ~ t * s", data)
     >>> census = {"s": ["a", "b"], "people": [800, 200]}
-    >>> print(average_effect(fit, "t", population=census, weights="people").estimate.round(2))
+    >>> print(sb.average_effect(fit, "t", population=census, weights="people").estimate.round(2))
     1.8
     """
     require_uncertainty(fit)

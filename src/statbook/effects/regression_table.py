@@ -142,9 +142,9 @@ def regression_table(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> cats = datasets.load("cats")
-    >>> regression_table(ols("heart ~ sex", cats), ols("heart ~ sex + body", cats))
+    >>> import statbook as sb
+    >>> cats = sb.datasets.load("cats")
+    >>> sb.regression_table(sb.ols("heart ~ sex", cats), sb.ols("heart ~ sex + body", cats))
                                   (1)           (2)
     Response                    heart         heart
     Model                Linear model  Linear model

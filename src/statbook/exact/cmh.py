@@ -167,7 +167,8 @@ def cmh(
 
     Examples
     --------
-    >>> test = cmh([[[30, 10], [10, 30]], [[10, 30], [30, 10]]])
+    >>> import statbook as sb
+    >>> test = sb.cmh([[[30, 10], [10, 30]], [[10, 30], [30, 10]]])
     >>> float(test.p_value), round(float(test.homogeneity().statistic))
     (1.0, 40)
     """

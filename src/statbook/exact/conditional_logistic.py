@@ -203,8 +203,10 @@ def conditional_logistic(
     --------
     Only the case is exposed in three pairs, and only the control in one:
 
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> data = {"case": [1, 0] * 4, "x": [1, 0] * 3 + [0, 1], "pair": list("aabbccdd")}
-    >>> fit = conditional_logistic("case ~ x", data, strata="pair")
+    >>> fit = sb.conditional_logistic("case ~ x", data, strata="pair")
     >>> round(float(np.exp(fit.coef["x"])), 6)
     3.0
     """

@@ -207,8 +207,9 @@ def exact_logistic(
     --------
     Of the six ways to place two events among four rows, the observed one has the largest Σxy:
 
+    >>> import statbook as sb
     >>> data = {"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}
-    >>> round(exact_logistic("y ~ x", data, alternative="greater").p_value, 4)
+    >>> round(sb.exact_logistic("y ~ x", data, alternative="greater").p_value, 4)
     0.1667
     """
     check_option("alternative", alternative, ALTERNATIVES)

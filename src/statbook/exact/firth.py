@@ -139,7 +139,8 @@ def firth_fit(X: ArrayLike, y: ArrayLike, *, trials: ArrayLike | None = None) ->
     --------
     No successes in four trials are treated as half a success in five:
 
-    >>> firth_fit([[1]], [0], trials=4).fitted.round(6)
+    >>> import statbook as sb
+    >>> sb.firth_fit([[1]], [0], trials=4).fitted.round(6)
     array([0.1])
     """
     problem, shape = checked_problem(X, y, BINOMIAL, trials=trials)
@@ -282,7 +283,9 @@ def firth_logistic(
     --------
     In a 2 × 2 table the penalty adds ½ to each cell, which here gives (3.5/0.5)/(1.5/1.5):
 
-    >>> fit = firth_logistic("y ~ x", {"x": [0, 0, 1, 1, 1], "y": [0, 1, 1, 1, 1]})
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> fit = sb.firth_logistic("y ~ x", {"x": [0, 0, 1, 1, 1], "y": [0, 1, 1, 1, 1]})
     >>> round(float(np.exp(fit.coef["x"])), 4)
     7.0
     """

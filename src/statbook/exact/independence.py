@@ -79,7 +79,8 @@ def independence_test(
 
     Examples
     --------
-    >>> independence_test([[30, 20], [20, 30]])
+    >>> import statbook as sb
+    >>> sb.independence_test([[30, 20], [20, 30]])
     Pearson's test of independence
     n = 100; the smallest expected count is 25
     chi-square = 4 on 1 df, p = 0.0455

@@ -114,7 +114,8 @@ def mcnemar(
 
     Examples
     --------
-    >>> test = mcnemar([[50, 15], [5, 30]])
+    >>> import statbook as sb
+    >>> test = sb.mcnemar([[50, 15], [5, 30]])
     >>> float(test.estimate), float(test.statistic)
     (3.0, 5.0)
     """

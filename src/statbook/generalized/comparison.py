@@ -37,10 +37,10 @@ def compare_glms(
 
     Examples
     --------
-    >>> from statbook import glm
+    >>> import statbook as sb
     >>> data = {"count": [10, 30], "group": ["a", "b"]}
-    >>> same, apart = (glm(f"count ~ {x}", data, family="poisson") for x in ("1", "group"))
-    >>> [round(compare_glms(same, apart, test=test).statistic, 2) for test in ("score", "wald")]
+    >>> same, apart = (sb.glm(f"count ~ {x}", data, family="poisson") for x in ("1", "group"))
+    >>> [round(sb.compare_glms(same, apart, test=test).statistic, 2) for test in ("score", "wald")]
     [10.0, 9.05]
     """
     check_option("test", test, tuple(_TITLES))
@@ -131,10 +131,10 @@ def analysis_of_deviance(
 
     Examples
     --------
-    >>> from statbook import glm
+    >>> import statbook as sb
     >>> data = {"count": [10, 30, 20, 40], "row": list("aabb"), "column": list("cdcd")}
-    >>> fit = glm("count ~ row * column", data, family="poisson")
-    >>> analysis_of_deviance(fit).deviance.round(2).to_dict()
+    >>> fit = sb.glm("count ~ row * column", data, family="poisson")
+    >>> sb.analysis_of_deviance(fit).deviance.round(2).to_dict()
     {'row': 4.03, 'column': 16.46, 'row:column': 0.8}
     """
     _require_glm(fit)

@@ -136,7 +136,10 @@ def estimating_equations(
 
     Examples
     --------
-    >>> fit = estimating_equations(np.ones((6, 1)), [1, 2, 4, 5, 7, 8], cluster=[1, 1, 2, 2, 3, 3])
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> y = [1, 2, 4, 5, 7, 8]
+    >>> fit = sb.estimating_equations(np.ones((6, 1)), y, cluster=[1, 1, 2, 2, 3, 3])
     >>> print(fit.coef.round(2), fit.se.round(2), fit.alpha.round(2))
     [4.5] [1.73] 0.92
     """
@@ -361,8 +364,8 @@ def gee(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = gee("wheeze ~ mother_smokes", datasets.load("ohio"), cluster="child")
+    >>> import statbook as sb
+    >>> fit = sb.gee("wheeze ~ mother_smokes", sb.datasets.load("ohio"), cluster="child")
     >>> print(fit.coef.iloc[1].round(3), fit.se.iloc[1].round(3), round(fit.alpha, 2))
     0.036 0.024 0.35
     """

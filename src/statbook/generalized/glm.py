@@ -83,8 +83,9 @@ def glm(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> data = {"cases": [2, 4, 30, 30], "years": [1, 2, 4, 6], "town": list("aabb")}
-    >>> fit = glm("cases ~ town", data, family="poisson", offset="log(years)")
+    >>> fit = sb.glm("cases ~ town", data, family="poisson", offset="log(years)")
     >>> fit.predict({"town": ["a", "b"], "years": [1, 1]}, interval="confidence").round(2)
     response scale  estimate    se   low  high
     0                    2.0  0.82  0.90  4.45

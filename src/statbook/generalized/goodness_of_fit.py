@@ -140,9 +140,9 @@ def pearson_test(
 
     Examples
     --------
-    >>> from statbook import glm
+    >>> import statbook as sb
     >>> data = {"x": [1, 2, 3, 3], "y": [2, 5, 5, 4], "m": [10, 10, 5, 5]}
-    >>> test = pearson_test(glm("y ~ x", data, family="binomial", trials="m"))
+    >>> test = sb.pearson_test(sb.glm("y ~ x", data, family="binomial", trials="m"))
     >>> print(test.observed, test.df, test.statistic.round(2))
     [2. 5. 9.] 1 0.2
     """
@@ -223,7 +223,8 @@ def hosmer_lemeshow(
 
     Examples
     --------
-    >>> test = hosmer_lemeshow([2, 5, 6], [0.2, 0.5, 0.8], trials=10, groups=3, held_out=True)
+    >>> import statbook as sb
+    >>> test = sb.hosmer_lemeshow([2, 5, 6], [0.2, 0.5, 0.8], trials=10, groups=3, held_out=True)
     >>> print(test.expected, test.statistic.round(2), test.df)
     [2. 5. 8.] 2.5 3
     """

@@ -125,10 +125,12 @@ def irls(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3]]
-    >>> np.exp(irls(X, [3, 6, 12, 24], family="poisson").coef).round(3)
+    >>> np.exp(sb.irls(X, [3, 6, 12, 24], family="poisson").coef).round(3)
     array([3., 2.])
-    >>> irls(X, [[0, 1, 0, 1], [0, 0, 1, 1]], family="binomial").separated
+    >>> sb.irls(X, [[0, 1, 0, 1], [0, 0, 1, 1]], family="binomial").separated
     array([False,  True])
     """
     problem, shape = checked_problem(X, y, as_family(family, link), weights, trials, offset)

@@ -119,7 +119,8 @@ def roc(y: ArrayLike | str, score: Any, *, event: object = None) -> Roc:
 
     Examples
     --------
-    >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]).auc
+    >>> import statbook as sb
+    >>> sb.roc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]).auc
     0.875
     """
     formula, data = (y, score) if isinstance(y, str) else ("y ~ score", _as_columns(y, score))

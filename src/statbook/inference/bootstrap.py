@@ -198,8 +198,10 @@ def bootstrap(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> hours = [3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487]
-    >>> mean = bootstrap(hours, statistic=np.mean, rng=1)
+    >>> mean = sb.bootstrap(hours, statistic=np.mean, rng=1)
     >>> print(f"{mean.estimate:.0f}, with standard error near {mean.se.round(-1):.0f}")
     108, with standard error near 40
     """

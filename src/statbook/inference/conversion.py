@@ -50,7 +50,8 @@ def p_from_interval(
 
     Examples
     --------
-    >>> print(p_from_interval(1.11, 3.60, ratio=True).round(3))
+    >>> import statbook as sb
+    >>> print(sb.p_from_interval(1.11, 3.60, ratio=True).round(3))
     0.021
     """
     check_labels(low=low, high=high, null=null)
@@ -90,7 +91,8 @@ def interval_from_p(
 
     Examples
     --------
-    >>> low, high = interval_from_p(2.0, 0.0455)
+    >>> import statbook as sb
+    >>> low, high = sb.interval_from_p(2.0, 0.0455)
     >>> print(low.round(2), high.round(2))
     0.04 3.96
     """

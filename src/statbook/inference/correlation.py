@@ -184,7 +184,8 @@ def correlation(
 
     Examples
     --------
-    >>> test = correlation([1, 2, 3, 4, 5], [2, 1, 4, 3, 5], method="kendall")
+    >>> import statbook as sb
+    >>> test = sb.correlation([1, 2, 3, 4, 5], [2, 1, 4, 3, 5], method="kendall")
     >>> print(f"tau = {test.estimate:.1f}, p = {test.p_value:.3f}")
     tau = 0.6, p = 0.233
     """

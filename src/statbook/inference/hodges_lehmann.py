@@ -140,7 +140,8 @@ def hodges_lehmann(
 
     Examples
     --------
-    >>> print(hodges_lehmann([1, 6, 7], [4, 5, 12]).estimate)
+    >>> import statbook as sb
+    >>> print(sb.hodges_lehmann([1, 6, 7], [4, 5, 12]).estimate)
     -3.0
     """
     check_option("alternative", alternative, ALTERNATIVES)

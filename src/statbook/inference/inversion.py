@@ -47,9 +47,10 @@ def invert_test(
     Examples
     --------
     >>> from scipy.stats import norm
-    >>> invert_test(lambda mean: 2 * norm.sf(abs(5 - mean)), range(11))
+    >>> import statbook as sb
+    >>> sb.invert_test(lambda mean: 2 * norm.sf(abs(5 - mean)), range(11))
     95% confidence set: 3.04 to 6.96
-    >>> invert_test(lambda root: 2 * norm.sf(abs(5 - root**2)), range(-5, 6))
+    >>> sb.invert_test(lambda root: 2 * norm.sf(abs(5 - root**2)), range(-5, 6))
     95% confidence set: -2.638 to -1.744 and 1.744 to 2.638
     """
     check_probability("level", level)

@@ -285,7 +285,9 @@ def maximum_likelihood(
 
     Examples
     --------
-    >>> fit = maximum_likelihood(
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> fit = sb.maximum_likelihood(
     ...     lambda p: 30 * np.log(p) + 70 * np.log(1 - p), {"p": 0.5}, bounds={"p": (0, 1)}
     ... )
     >>> print(f"{fit.estimate['p']:.3f}, se {fit.se['p']:.3f}")

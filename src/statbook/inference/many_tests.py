@@ -52,9 +52,10 @@ def adjust_p(p: ArrayLike, method: Literal["holm", "bh", "bonferroni"] = "holm")
 
     Examples
     --------
-    >>> adjust_p([0.04, 0.01, 0.03], method="holm").round(2)
+    >>> import statbook as sb
+    >>> sb.adjust_p([0.04, 0.01, 0.03], method="holm").round(2)
     array([0.06, 0.03, 0.06])
-    >>> adjust_p([0.04, 0.01, 0.03], method="bh").round(2)
+    >>> sb.adjust_p([0.04, 0.01, 0.03], method="bh").round(2)
     array([0.04, 0.03, 0.04])
     """
     check_option("method", method, _METHODS)

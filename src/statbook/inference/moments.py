@@ -100,7 +100,8 @@ def method_of_moments(x: ArrayLike | str, data: object = None, *, family: str) -
 
     Examples
     --------
-    >>> method_of_moments([1, 2, 3, 6], family="gamma").estimate.round(3)
+    >>> import statbook as sb
+    >>> sb.method_of_moments([1, 2, 3, 6], family="gamma").estimate.round(3)
     array([2.571, 1.167])
     """
     check_option("family", family, tuple(_FAMILIES))

@@ -323,7 +323,8 @@ def permutation_test(
 
     Examples
     --------
-    >>> test = permutation_test([7, 9, 12], [1, 4, 8], alternative="greater")
+    >>> import statbook as sb
+    >>> test = sb.permutation_test([7, 9, 12], [1, 4, 8], alternative="greater")
     >>> print(test.exact, len(test.distribution), test.p_value)
     True 20 0.1
     """

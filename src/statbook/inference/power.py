@@ -62,7 +62,8 @@ def power(
 
     Examples
     --------
-    >>> power(0.5, [10, 64]).round(3)
+    >>> import statbook as sb
+    >>> sb.power(0.5, [10, 64]).round(3)
     array([0.185, 0.801])
     """
     _check_plan(sd, alpha, design)
@@ -122,7 +123,8 @@ def sample_size(
 
     Examples
     --------
-    >>> sample_size(0.5), sample_size(0.5, known_sd=True)
+    >>> import statbook as sb
+    >>> sb.sample_size(0.5), sb.sample_size(0.5, known_sd=True)
     (64, 63)
     """
     _check_plan(sd, alpha, design)

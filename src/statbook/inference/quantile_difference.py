@@ -51,7 +51,8 @@ def compare_quantiles(
 
     Examples
     --------
-    >>> print(compare_quantiles([1, 6, 7, 9, 20], [2, 3, 4, 5, 12], rng=1).estimate)
+    >>> import statbook as sb
+    >>> print(sb.compare_quantiles([1, 6, 7, 9, 20], [2, 3, 4, 5, 12], rng=1).estimate)
     3.0
     """
     check_probability("quantile", quantile)

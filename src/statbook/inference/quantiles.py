@@ -125,7 +125,9 @@ def sample_quantile(
 
     Examples
     --------
-    >>> median = sample_quantile(np.arange(1, 21) ** 2)
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> median = sb.sample_quantile(np.arange(1, 21) ** 2)
     >>> print(median.ranks(), median.confidence_interval(), f"{median.coverage():.3f}")
     (6, 15) Interval(low=36, high=225) 0.959
     """

@@ -103,7 +103,9 @@ def estimator_error(estimates: ArrayLike, truth: ArrayLike) -> EstimatorError:
 
     Examples
     --------
-    >>> error = estimator_error([9, 11, np.nan, 13], truth=10)
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> error = sb.estimator_error([9, 11, np.nan, 13], truth=10)
     >>> print(error.bias.estimate, error.variance.estimate, error.failed.sum())
     1.0 4.0 1
     """
@@ -139,7 +141,9 @@ def coverage_rate(interval: tuple[ArrayLike, ArrayLike], truth: ArrayLike) -> Si
 
     Examples
     --------
-    >>> rate = coverage_rate(([0, 2, 0, np.nan, 0], [3, 4, 2, np.nan, np.inf]), truth=1)
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> rate = sb.coverage_rate(([0, 2, 0, np.nan, 0], [3, 4, 2, np.nan, np.inf]), truth=1)
     >>> print(rate.estimate, rate.bounds)
     0.75 Interval(low=0.6, high=0.8)
     """
@@ -171,7 +175,8 @@ def rejection_rate(p_values: ArrayLike, *, alpha: float = 0.05) -> SimulatedRate
 
     Examples
     --------
-    >>> print(rejection_rate([0.01, 0.05, 0.2, 0.7]).estimate)
+    >>> import statbook as sb
+    >>> print(sb.rejection_rate([0.01, 0.05, 0.2, 0.7]).estimate)
     0.5
     """
     check_probability("alpha", alpha)

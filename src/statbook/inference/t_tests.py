@@ -127,7 +127,8 @@ def t_test(
 
     Examples
     --------
-    >>> test = t_test([5.1, 4.9, 5.6, 5.8, 6.0], null=5)
+    >>> import statbook as sb
+    >>> test = sb.t_test([5.1, 4.9, 5.6, 5.8, 6.0], null=5)
     >>> print(f"t = {test.statistic:.2f} on {test.df} df, p = {test.p_value:.3f}")
     t = 2.30 on 4 df, p = 0.083
     """
@@ -166,7 +167,8 @@ def z_test(
 
     Examples
     --------
-    >>> test = z_test([5.1, 4.9, 5.6, 5.8, 6.0], sd=0.5, null=5)
+    >>> import statbook as sb
+    >>> test = sb.z_test([5.1, 4.9, 5.6, 5.8, 6.0], sd=0.5, null=5)
     >>> print(f"z = {test.statistic:.2f}, p = {test.p_value:.3f}")
     z = 2.15, p = 0.032
     """
@@ -218,7 +220,8 @@ def neyman_effect(
 
     Examples
     --------
-    >>> effect = neyman_effect([7, 9, 14], [1, 4, 7])
+    >>> import statbook as sb
+    >>> effect = sb.neyman_effect([7, 9, 14], [1, 4, 7])
     >>> print(f"{effect.estimate:.1f} with standard error {effect.se:.2f}")
     6.0 with standard error 2.71
     """

@@ -24,7 +24,9 @@ def norm(x: ArrayLike, *, p: float = 2) -> Array:
 
     Examples
     --------
-    >>> print(norm([3, 4], p=1), norm([3, 4]), norm([3, 4], p=np.inf))
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> print(sb.norm([3, 4], p=1), sb.norm([3, 4]), sb.norm([3, 4], p=np.inf))
     7.0 5.0 4.0
     """
     return _length(_as_vectors("x", x), p)
@@ -49,7 +51,8 @@ def distance(x: ArrayLike, y: ArrayLike, *, p: float = 2) -> Array:
 
     Examples
     --------
-    >>> distance([[4, 5], [1, 3]], [1, 1], p=1)
+    >>> import statbook as sb
+    >>> sb.distance([[4, 5], [1, 3]], [1, 1], p=1)
     array([7., 2.])
     """
     x, y = _as_pair(x, y)
@@ -72,7 +75,9 @@ def angle(x: ArrayLike, y: ArrayLike) -> Array:
 
     Examples
     --------
-    >>> print(np.degrees(angle([1, 0], [1, 1])).round())
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> print(np.degrees(sb.angle([1, 0], [1, 1])).round())
     45.0
     """
     x, y = _as_pair(x, y)

@@ -169,8 +169,9 @@ def anova(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> data = {"y": [1, 2, 2, 3, 3, 4, 8, 9], "a": list("aaaabbbb"), "b": list("ccddccdd")}
-    >>> anova("y ~ a * b", data, type=3).sum_sq.round(1).to_dict()
+    >>> sb.anova("y ~ a * b", data, type=3).sum_sq.round(1).to_dict()
     {'a': 32.0, 'b': 18.0, 'a:b': 8.0}
     """
     check_option("type", type, _NUMERALS)

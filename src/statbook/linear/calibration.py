@@ -125,10 +125,11 @@ def calibrate(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> x = [1, 2, 3, 4, 5]
-    >>> calibrate(x, [2.1, 3.9, 6.2, 7.8, 10.1], response=7).confidence_interval()
+    >>> sb.calibrate(x, [2.1, 3.9, 6.2, 7.8, 10.1], response=7).confidence_interval()
     95% confidence set: 3.161 to 3.833
-    >>> calibrate(x, [2, 5, 3, 6, 4], response=7).confidence_interval()
+    >>> sb.calibrate(x, [2, 5, 3, 6, 4], response=7).confidence_interval()
     95% confidence set: the whole line
     """
     if not (isinstance(readings, Real) and readings >= 1 and readings == np.floor(readings)):

@@ -83,7 +83,9 @@ def ar1_least_squares(
 
     Examples
     --------
-    >>> fit = ar1_least_squares(np.ones((5, 1)), [26, 18, 14, 12, 11])
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> fit = sb.ar1_least_squares(np.ones((5, 1)), [26, 18, 14, 12, 11])
     >>> print(fit.coef.round(3), fit.rho.round(3))
     [10.] 0.5
     """
@@ -235,8 +237,8 @@ def cochrane_orcutt(formula: str, data: Data, *, order: RowValues | None = None)
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = cochrane_orcutt("level ~ year", datasets.load("lake_huron"))
+    >>> import statbook as sb
+    >>> fit = sb.cochrane_orcutt("level ~ year", sb.datasets.load("lake_huron"))
     >>> print(fit.coef["year"].round(4), fit.se["year"].round(4), round(fit.rho, 2))
     -0.0183 0.0125 0.79
     """

@@ -35,9 +35,9 @@ def vif(fit: LeastSquaresModel) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from statbook import ols
+    >>> import statbook as sb
     >>> data = {"y": [1, 3, 2, 6, 5], "a": [1, 2, 3, 4, 5], "b": [2, 1, 4, 3, 5]}
-    >>> vif(ols("y ~ a + b", data)).round(2)
+    >>> sb.vif(sb.ols("y ~ a + b", data)).round(2)
         vif  df  se_factor
     a  2.78   1       1.67
     b  2.78   1       1.67

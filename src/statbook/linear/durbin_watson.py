@@ -132,8 +132,8 @@ def durbin_watson(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> test = durbin_watson(ols("level ~ year", datasets.load("lake_huron")))
+    >>> import statbook as sb
+    >>> test = sb.durbin_watson(sb.ols("level ~ year", sb.datasets.load("lake_huron")))
     >>> print(test.statistic.round(2), test.p_value < 1e-20)
     0.44 True
     """

@@ -56,8 +56,8 @@ def breusch_pagan(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> round(breusch_pagan(ols("dist ~ speed", datasets.load("cars"))).p_value, 3)
+    >>> import statbook as sb
+    >>> round(sb.breusch_pagan(sb.ols("dist ~ speed", sb.datasets.load("cars"))).p_value, 3)
     0.073
     """
     check_option("studentise", studentise, (True, False))
@@ -123,8 +123,9 @@ def feasible_least_squares(X: ArrayLike, y: ArrayLike, Z: ArrayLike) -> LeastSqu
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 1], [1, 2], [1, 3], [1, 4], [1, 5]]
-    >>> feasible_least_squares(X, [[1, 2, 4, 3, 9], [2, 1, 5, 0, 7]], X).coef.shape
+    >>> sb.feasible_least_squares(X, [[1, 2, 4, 3, 9], [2, 1, 5, 0, 7]], X).coef.shape
     (2, 2)
     """
     check_labels(X=X, y=y, Z=row_labels(Z))
@@ -221,8 +222,8 @@ def feasible_wls(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = feasible_wls("dist ~ speed", datasets.load("cars"), variance="~ log(speed)")
+    >>> import statbook as sb
+    >>> fit = sb.feasible_wls("dist ~ speed", sb.datasets.load("cars"), variance="~ log(speed)")
     >>> print(fit.coef["speed"].round(2), fit.variance_coef["log(speed)"].round(2))
     3.62 1.05
     """

@@ -115,8 +115,8 @@ def influence(fit: LeastSquaresModel) -> Influence:
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> distance = influence(ols("dist ~ speed", datasets.load("cars"))).cooks_distance
+    >>> import statbook as sb
+    >>> distance = sb.influence(sb.ols("dist ~ speed", sb.datasets.load("cars"))).cooks_distance
     >>> print(distance.idxmax(), distance.max().round(2))
     48 0.34
     """

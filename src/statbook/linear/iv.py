@@ -103,8 +103,9 @@ def two_stage_least_squares(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X, Z = [[1, 1], [1, 2], [1, 3], [1, 6]], [[1, 0], [1, 0], [1, 1], [1, 1]]
-    >>> two_stage_least_squares(X, [1, 3, 7, 9], instruments=Z).coef.round(2)
+    >>> sb.two_stage_least_squares(X, [1, 3, 7, 9], instruments=Z).coef.round(2)
     array([-1.,  2.])
     """
     check_labels(X=X, y=y, weights=weights, instruments=row_labels(instruments))
@@ -272,10 +273,10 @@ def iv(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> states = datasets.load("cigarettes").query("year == 1995")
+    >>> import statbook as sb
+    >>> states = sb.datasets.load("cigarettes").query("year == 1995")
     >>> sales_tax = "I((total_tax - excise_tax) / cpi)"
-    >>> fit = iv("log(packs) ~ log(price)", states, instruments=sales_tax)
+    >>> fit = sb.iv("log(packs) ~ log(price)", states, instruments=sales_tax)
     >>> print(f"{fit.coef['log(price)']:.2f}, F = {fit.first_stage['log(price)'].statistic:.0f}")
     -1.08, F = 41
     """

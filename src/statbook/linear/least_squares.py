@@ -105,10 +105,11 @@ def least_squares(X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = Non
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3]]
-    >>> least_squares(X, [1, 3, 4, 8]).coef.round(2)
+    >>> sb.least_squares(X, [1, 3, 4, 8]).coef.round(2)
     array([0.7, 2.2])
-    >>> least_squares(X, [[1, 3, 4, 8], [2, 2, 1, 0]]).se.shape
+    >>> sb.least_squares(X, [[1, 3, 4, 8], [2, 2, 1, 0]]).se.shape
     (2, 2)
     """
     X, rows, _ = checked_arrays(X, y=y, weights=weights)

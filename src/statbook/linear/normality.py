@@ -60,8 +60,8 @@ def normality_test(sample: LeastSquaresModel | ArrayLike) -> NormalityTest:
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> print(normality_test(datasets.load("cars")["dist"]).p_value.round(3))
+    >>> import statbook as sb
+    >>> print(sb.normality_test(sb.datasets.load("cars")["dist"]).p_value.round(3))
     0.039
     """
     if isinstance(sample, FormulaResult):

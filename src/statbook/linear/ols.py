@@ -164,8 +164,8 @@ def ols(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = ols("dist ~ speed", datasets.load("cars"))
+    >>> import statbook as sb
+    >>> fit = sb.ols("dist ~ speed", sb.datasets.load("cars"))
     >>> print(fit.coef["speed"].round(3), fit.se["speed"].round(3), fit.nobs)
     3.932 0.416 50
     >>> fit.predict({"speed": [20]}, interval="prediction").round(1)
@@ -214,7 +214,7 @@ def sigma_interval(fit: LinearModel | LeastSquares, level: float = 0.95) -> Inte
     Examples
     --------
     >>> import statbook as sb
-    >>> low, high = sigma_interval(sb.ols("dist ~ speed", sb.datasets.load("cars")))
+    >>> low, high = sb.sigma_interval(sb.ols("dist ~ speed", sb.datasets.load("cars")))
     >>> print(f"{low:.1f} to {high:.1f}")
     12.8 to 19.2
     """
@@ -247,10 +247,10 @@ def nested_f_test(first: LinearModel, second: LinearModel) -> JointTest:
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> cars = datasets.load("cars")
-    >>> line, curve = ols("dist ~ speed", cars), ols("dist ~ poly(speed, 2)", cars)
-    >>> round(nested_f_test(line, curve).p_value, 3)
+    >>> import statbook as sb
+    >>> cars = sb.datasets.load("cars")
+    >>> line, curve = sb.ols("dist ~ speed", cars), sb.ols("dist ~ poly(speed, 2)", cars)
+    >>> round(sb.nested_f_test(line, curve).p_value, 3)
     0.136
     """
     for fit in (first, second):

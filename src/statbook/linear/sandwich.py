@@ -144,8 +144,9 @@ def sandwich_least_squares(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3]]
-    >>> sandwich_least_squares(X, [1, 3, 4, 8], kind="HC0").se.round(3)
+    >>> sb.sandwich_least_squares(X, [1, 3, 4, 8], kind="HC0").se.round(3)
     array([0.278, 0.254])
     """
     kind = _chosen_kind(kind, cluster, corrected, lag)
@@ -311,9 +312,9 @@ def with_sandwich(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> fit = ols("dist ~ speed", datasets.load("cars"))
-    >>> print(fit.se["speed"].round(3), with_sandwich(fit).se["speed"].round(3))
+    >>> import statbook as sb
+    >>> fit = sb.ols("dist ~ speed", sb.datasets.load("cars"))
+    >>> print(fit.se["speed"].round(3), sb.with_sandwich(fit).se["speed"].round(3))
     0.416 0.428
     """
     fit, kind = model_based(fit, "with_sandwich"), _chosen_kind(kind, cluster, corrected, lag)

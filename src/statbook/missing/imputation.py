@@ -89,9 +89,10 @@ def multiple_imputation(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> air = datasets.load("air_quality")
-    >>> fit = multiple_imputation(ols, "log(ozone) ~ temperature", air, auxiliary="wind", rng=1)
+    >>> import statbook as sb
+    >>> air = sb.datasets.load("air_quality")
+    >>> formula = "log(ozone) ~ temperature"
+    >>> fit = sb.multiple_imputation(sb.ols, formula, air, auxiliary="wind", rng=1)
     >>> fit.nobs, round(float(fit.coef["temperature"]), 2)
     (153, 0.07)
     """

@@ -95,10 +95,10 @@ def compare_mixed(
 
     Examples
     --------
-    >>> from statbook import datasets, lmm
-    >>> data = datasets.load("sleep_study")
-    >>> parallel = lmm("reaction ~ days + (1 | subject)", data)
-    >>> test = compare_mixed(parallel, lmm("reaction ~ days + (days | subject)", data))
+    >>> import statbook as sb
+    >>> data = sb.datasets.load("sleep_study")
+    >>> parallel = sb.lmm("reaction ~ days + (1 | subject)", data)
+    >>> test = sb.compare_mixed(parallel, sb.lmm("reaction ~ days + (days | subject)", data))
     >>> round(test.statistic, 2), test.df
     (42.84, 2)
     """

@@ -455,9 +455,9 @@ def glmm(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> herds = datasets.load("cbpp")
-    >>> fit = glmm("cases ~ C(period) + (1 | herd)", herds, family="binomial", trials="size")
+    >>> import statbook as sb
+    >>> herds = sb.datasets.load("cbpp")
+    >>> fit = sb.glmm("cases ~ C(period) + (1 | herd)", herds, family="binomial", trials="size")
     >>> print(fit.coef["Intercept"].round(3), fit.random_sd["Intercept|herd"].round(3))
     -1.399 0.648
     """

@@ -317,8 +317,8 @@ def lmm(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = lmm("reaction ~ days + (days | subject)", datasets.load("sleep_study"))
+    >>> import statbook as sb
+    >>> fit = sb.lmm("reaction ~ days + (days | subject)", sb.datasets.load("sleep_study"))
     >>> print(fit.coef["days"].round(2), fit.se["days"].round(2))
     10.47 1.55
     >>> print(fit.df["days"].round(1))

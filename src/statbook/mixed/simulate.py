@@ -53,9 +53,9 @@ def parametric_bootstrap(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> fit = ols("dist ~ speed", datasets.load("cars"))
-    >>> print(parametric_bootstrap(fit, rng=1, progress=False).se["speed"].round(1))
+    >>> import statbook as sb
+    >>> fit = sb.ols("dist ~ speed", sb.datasets.load("cars"))
+    >>> print(sb.parametric_bootstrap(fit, rng=1, progress=False).se["speed"].round(1))
     0.4
     """
     measure = _parameters if statistic is None else statistic
@@ -95,10 +95,10 @@ def simulate(fit: Fitted, replications: int = 1, *, rng: Seed = None) -> Array:
 
     Examples
     --------
-    >>> from statbook import glm
+    >>> import statbook as sb
     >>> data = {"cases": [2, 28], "years": [1, 9]}
-    >>> fit = glm("cases ~ 1", data, family="poisson", offset="log(years)")
-    >>> simulate(fit, 10_000, rng=1).mean(axis=0).round()
+    >>> fit = sb.glm("cases ~ 1", data, family="poisson", offset="log(years)")
+    >>> sb.simulate(fit, 10_000, rng=1).mean(axis=0).round()
     array([ 3., 27.])
     """
     family = family_of(fit)
@@ -124,9 +124,9 @@ def refit(fit: Fitted, y: ArrayLike) -> Fitted:
 
     Examples
     --------
-    >>> from statbook import ols
-    >>> fit = ols("y ~ x", {"x": [0, 1, 2], "y": [1, 3, 4]})
-    >>> print(refit(fit, [2, 6, 8]).coef["x"].round(2))
+    >>> import statbook as sb
+    >>> fit = sb.ols("y ~ x", {"x": [0, 1, 2], "y": [1, 3, 4]})
+    >>> print(sb.refit(fit, [2, 6, 8]).coef["x"].round(2))
     3.0
     """
     family_of(fit)

@@ -126,7 +126,9 @@ def m_estimate(
 
     Examples
     --------
-    >>> m_estimate(np.ones((6, 1)), [1, 2, 3, 4, 5, 100]).weights.round(2)
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> sb.m_estimate(np.ones((6, 1)), [1, 2, 3, 4, 5, 100]).weights.round(2)
     array([1.  , 1.  , 1.  , 1.  , 1.  , 0.03])
     """
     check_option("loss", loss, LOSSES)
@@ -280,8 +282,8 @@ def robust_regression(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = robust_regression("dist ~ speed", datasets.load("cars"))
+    >>> import statbook as sb
+    >>> fit = sb.robust_regression("dist ~ speed", sb.datasets.load("cars"))
     >>> print(fit.coef["speed"].round(2), fit.weights.min().round(2))
     3.77 0.39
     """

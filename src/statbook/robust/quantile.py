@@ -150,8 +150,9 @@ def quantile_fit(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3], [1, 4]]
-    >>> quantile_fit(X, [1, 3, 50, 7, 9]).coef.round(2)
+    >>> sb.quantile_fit(X, [1, 3, 50, 7, 9]).coef.round(2)
     array([1., 2.])
     """
     check_probability("quantile", quantile)
@@ -283,8 +284,8 @@ def quantile_regression(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = quantile_regression("dist ~ speed", datasets.load("cars"))
+    >>> import statbook as sb
+    >>> fit = sb.quantile_regression("dist ~ speed", sb.datasets.load("cars"))
     >>> print(fit.coef["speed"].round(2), round(fit.objective, 1))
     3.4 281.9
     """

@@ -92,8 +92,9 @@ def least_trimmed_squares(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3], [1, 40]]
-    >>> least_trimmed_squares(X, [1, 3, 5, 7, 0]).coef.round(2)
+    >>> sb.least_trimmed_squares(X, [1, 3, 5, 7, 0]).coef.round(2)
     array([1., 2.])
     """
     X, y, h = _checked(X, y, h, starts)
@@ -122,8 +123,9 @@ def least_median_squares(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> X = [[1, 0], [1, 1], [1, 2], [1, 3], [1, 40]]
-    >>> least_median_squares(X, [1, 3, 5, 7, 0]).coef.round(2)
+    >>> sb.least_median_squares(X, [1, 3, 5, 7, 0]).coef.round(2)
     array([1., 2.])
     """
     X, y, h = _checked(X, y, h, starts)
@@ -290,7 +292,8 @@ def lts(
 
     Examples
     --------
-    >>> lts("y ~ x", {"x": [0, 1, 2, 3, 40], "y": [1, 3, 5, 7, 0]}).kept.tolist()
+    >>> import statbook as sb
+    >>> sb.lts("y ~ x", {"x": [0, 1, 2, 3, 40], "y": [1, 3, 5, 7, 0]}).kept.tolist()
     [True, True, True, True, False]
     """
     design = build_design(formula, data)
@@ -327,7 +330,8 @@ def lms(
 
     Examples
     --------
-    >>> print(lms("y ~ x", {"x": [0, 1, 2, 3, 40], "y": [1, 3, 5, 7, 0]}).coef["x"].round(2))
+    >>> import statbook as sb
+    >>> print(sb.lms("y ~ x", {"x": [0, 1, 2, 3, 40], "y": [1, 3, 5, 7, 0]}).coef["x"].round(2))
     2.0
     """
     design = build_design(formula, data)

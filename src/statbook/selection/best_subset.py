@@ -158,8 +158,8 @@ def best_subset(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> best_subset("heat ~ .", datasets.load("cement")).predictors
+    >>> import statbook as sb
+    >>> sb.best_subset("heat ~ .", sb.datasets.load("cement")).predictors
     ['x1', 'x2']
     """
     design = build_design(formula, data, weights=weights, offset=offset)
@@ -185,7 +185,8 @@ def all_subsets(X: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None)
 
     Examples
     --------
-    >>> all_subsets([[1, 0], [1, 1], [1, 2], [1, 3]], [1, 3, 4, 8]).rss.round(2)
+    >>> import statbook as sb
+    >>> sb.all_subsets([[1, 0], [1, 1], [1, 2], [1, 3]], [1, 3, 4, 8]).rss.round(2)
     array([26. ,  1.8])
     """
     X, given, _ = checked_arrays(X, y=y, weights=weights)

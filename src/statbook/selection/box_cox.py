@@ -112,8 +112,9 @@ def box_cox(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = box_cox("volume ~ height + diameter", datasets.load("trees"))
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> fit = sb.box_cox("volume ~ height + diameter", sb.datasets.load("trees"))
     >>> print(round(fit.estimate, 2), np.round(fit.confidence_interval(), 2))
     0.31 [0.12 0.49]
     """

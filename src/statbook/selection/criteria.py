@@ -39,7 +39,8 @@ def selection_criteria(
 
     Examples
     --------
-    >>> selection_criteria([57.9, 48.0], [3, 4], 13, variance=5.983)["cp"].round(1)
+    >>> import statbook as sb
+    >>> sb.selection_criteria([57.9, 48.0], [3, 4], 13, variance=5.983)["cp"].round(1)
     array([2.7, 3. ])
     """
     # A failed replication arrives as NaN, and stays so.
@@ -77,10 +78,10 @@ def compare_models(*fits: LikelihoodModel) -> pd.DataFrame:
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> cars = datasets.load("cars")
-    >>> fits = [ols(f"dist ~ poly(speed, {degree})", cars) for degree in (1, 2)]
-    >>> compare_models(*fits)["aic"].round(1).tolist()
+    >>> import statbook as sb
+    >>> cars = sb.datasets.load("cars")
+    >>> fits = [sb.ols(f"dist ~ poly(speed, {degree})", cars) for degree in (1, 2)]
+    >>> sb.compare_models(*fits)["aic"].round(1).tolist()
     [419.2, 418.8]
     """
     if len(fits) < 2:

@@ -78,8 +78,9 @@ def cross_validate(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> round(cross_validate(ols, "dist ~ speed", datasets.load("cars"), folds="loo").error, 1)
+    >>> import statbook as sb
+    >>> cars = sb.datasets.load("cars")
+    >>> round(sb.cross_validate(sb.ols, "dist ~ speed", cars, folds="loo").error, 1)
     246.4
     """
     if isinstance(folds, str):
@@ -117,9 +118,9 @@ def holdout_validate(
 
     Examples
     --------
-    >>> from statbook import ols
+    >>> import statbook as sb
     >>> data = {"x": [1, 2, 3, 4], "y": [1, 3, 2, 6]}
-    >>> round(holdout_validate(ols, "y ~ x", data, test="x > 3").error, 6)
+    >>> round(sb.holdout_validate(sb.ols, "y ~ x", data, test="x > 3").error, 6)
     9.0
     """
     marker = None if isinstance(test, Real) else test

@@ -63,9 +63,11 @@ def assign_folds(n: int, folds: int, *, groups: ArrayLike | None = None, rng: Se
 
     Examples
     --------
-    >>> np.bincount(assign_folds(10, 3, rng=0)).tolist()
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> np.bincount(sb.assign_folds(10, 3, rng=0)).tolist()
     [4, 3, 3]
-    >>> fold = assign_folds(6, 2, groups=list("aabbcc"), rng=0)
+    >>> fold = sb.assign_folds(6, 2, groups=list("aabbcc"), rng=0)
     >>> bool((fold[::2] == fold[1::2]).all())
     True
     """
@@ -132,7 +134,8 @@ def held_out_errors(
 
     Examples
     --------
-    >>> held_out_errors([[1], [1], [1], [1]], [1, 3, 5, 11], [0, 0, 1, 1]).round(6)
+    >>> import statbook as sb
+    >>> sb.held_out_errors([[1], [1], [1], [1]], [1, 3, 5, 11], [0, 0, 1, 1]).round(6)
     array([-7., -5.,  3.,  9.])
     """
     check_labels(X=X, y=y, fold=fold, weights=weights)

@@ -145,7 +145,8 @@ def lasso_path(
 
     Examples
     --------
-    >>> lasso_path([[-1], [1]], [0, 6], [4, 2, 1]).slopes.round(3).ravel()
+    >>> import statbook as sb
+    >>> sb.lasso_path([[-1], [1]], [0, 6], [4, 2, 1]).slopes.round(3).ravel()
     array([0., 1., 2.])
     """
     data = scaled_data(X, y, family, offset, standardize)
@@ -186,8 +187,8 @@ def lasso(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> lasso("volume ~ .", datasets.load("trees"), penalty=8).coef.round(2).tolist()
+    >>> import statbook as sb
+    >>> sb.lasso("volume ~ .", sb.datasets.load("trees"), penalty=8).coef.round(2).tolist()
     [-2.61, 2.47, 0.0]
     """
     design, event = path_design(formula, data, family, event, offset=offset, group=group)

@@ -102,8 +102,10 @@ def penalised_spline(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> x = np.arange(9)
-    >>> penalised_spline(x, abs(x - 4), knots=[4], penalty=0).curve([-1, 10]).round(6)
+    >>> sb.penalised_spline(x, abs(x - 4), knots=[4], penalty=0).curve([-1, 10]).round(6)
     array([5., 6.])
     """
     if isinstance(x, str):

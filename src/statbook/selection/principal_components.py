@@ -124,7 +124,8 @@ def principal_components(X: ArrayLike, *, standardize: bool = True) -> Component
 
     Examples
     --------
-    >>> found = principal_components([[1, 1], [2, 3], [3, 2], [4, 4]])
+    >>> import statbook as sb
+    >>> found = sb.principal_components([[1, 1], [2, 3], [3, 2], [4, 4]])
     >>> found.share.round(2), found.loadings[:, 0].round(3)
     (array([0.9, 0.1]), array([0.707, 0.707]))
     """
@@ -208,8 +209,8 @@ def pca(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> pca(datasets.load("trees")).share.round(3).tolist()
+    >>> import statbook as sb
+    >>> sb.pca(sb.datasets.load("trees")).share.round(3).tolist()
     [0.803, 0.187, 0.009]
     """
     frame = as_frame(data)
@@ -278,7 +279,8 @@ def pcr_path(
 
     Examples
     --------
-    >>> pcr_path([[1, 1], [2, 3], [3, 2], [4, 4]], [3, 7, 8, 12], [1, 2]).slopes.round(3)
+    >>> import statbook as sb
+    >>> sb.pcr_path([[1, 1], [2, 3], [3, 2], [4, 4]], [3, 7, 8, 12], [1, 2]).slopes.round(3)
     array([[1.5, 1.5],
            [2. , 1. ]])
     """
@@ -312,8 +314,9 @@ def pcr(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> data = {"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "y": [4, 8, 9, 13]}
-    >>> pcr("y ~ a + b", data, components=1).coef.round(3).tolist()
+    >>> sb.pcr("y ~ a + b", data, components=1).coef.round(3).tolist()
     [1.0, 1.5, 1.5]
     """
     design, _ = path_design(formula, data, "gaussian", None, offset=offset, group=group)

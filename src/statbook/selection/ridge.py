@@ -69,7 +69,8 @@ def ridge_path(
 
     Examples
     --------
-    >>> ridge_path([[-1], [1]], [0, 6], [2, 1, 0]).slopes.round(3).ravel()
+    >>> import statbook as sb
+    >>> sb.ridge_path([[-1], [1]], [0, 6], [2, 1, 0]).slopes.round(3).ravel()
     array([1. , 1.5, 3. ])
     """
     data = scaled_data(X, y, family, offset, standardize)
@@ -121,7 +122,8 @@ def ridge(
 
     Examples
     --------
-    >>> ridge("y ~ x", {"x": [-1, 1], "y": [0, 6]}, penalty=1).coef.round(3).tolist()
+    >>> import statbook as sb
+    >>> sb.ridge("y ~ x", {"x": [-1, 1], "y": [0, 6]}, penalty=1).coef.round(3).tolist()
     [3.0, 1.5]
     """
     design, event = path_design(formula, data, family, event, offset=offset, group=group)

@@ -68,7 +68,8 @@ def standardized(X: ArrayLike, *, scale: bool = True, ddof: int = 1) -> tuple[Ar
 
     Examples
     --------
-    >>> Z, scaling = standardized([[1, 10], [2, 30], [3, 50]])
+    >>> import statbook as sb
+    >>> Z, scaling = sb.standardized([[1, 10], [2, 30], [3, 50]])
     >>> Z[0], scaling.apply([[5, 40]])
     (array([-1., -1.]), array([[3. , 0.5]]))
     """

@@ -94,8 +94,8 @@ def smoothing_spline(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = smoothing_spline("dist ~ speed", datasets.load("cars"), df=4)
+    >>> import statbook as sb
+    >>> fit = sb.smoothing_spline("dist ~ speed", sb.datasets.load("cars"), df=4)
     >>> fit.predict({"speed": [4, 7]}).round(2)
        estimate
     0      4.45

@@ -200,8 +200,8 @@ def stepwise(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> stepwise("heat ~ .", datasets.load("cement"), max_size=2).predictors
+    >>> import statbook as sb
+    >>> sb.stepwise("heat ~ .", sb.datasets.load("cement"), max_size=2).predictors
     ['x1', 'x4']
     """
     check_option("direction", direction, ("forward", "backward"))

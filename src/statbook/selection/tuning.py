@@ -88,9 +88,10 @@ def tune_path(
 
     Examples
     --------
-    >>> from statbook import lasso_path
+    >>> import numpy as np
+    >>> import statbook as sb
     >>> X = np.random.default_rng(1).normal(size=(30, 50))
-    >>> tuned = tune_path(lasso_path, X, 5 * X[:, 3], rng=1)
+    >>> tuned = sb.tune_path(sb.lasso_path, X, 5 * X[:, 3], rng=1)
     >>> np.flatnonzero(tuned.path.slopes[tuned.best])
     array([3])
     """

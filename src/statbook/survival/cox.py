@@ -161,7 +161,8 @@ def proportional_hazards(
 
     Examples
     --------
-    >>> fit = proportional_hazards([[1], [0], [1], [0]], [1, 2, 3, 4], event=[1, 1, 1, 0])
+    >>> import statbook as sb
+    >>> fit = sb.proportional_hazards([[1], [0], [1], [0]], [1, 2, 3, 4], event=[1, 1, 1, 0])
     >>> print(fit.coef.round(3), fit.se.round(3))
     [0.941] [1.24]
     """
@@ -376,8 +377,8 @@ def cox(
 
     Examples
     --------
-    >>> from statbook import datasets
-    >>> fit = cox("weeks ~ treatment", datasets.load("leukaemia"), event="relapsed")
+    >>> import statbook as sb
+    >>> fit = sb.cox("weeks ~ treatment", sb.datasets.load("leukaemia"), event="relapsed")
     >>> fit.hazard_ratios().round(2)
                        estimate   low  high
     treatment[T.6-MP]      0.21  0.09  0.47

@@ -131,7 +131,8 @@ def kaplan_meier(
 
     Examples
     --------
-    >>> curve = kaplan_meier([1, 2, 3, 4, 5], event=[1, 0, 1, 1, 0])
+    >>> import statbook as sb
+    >>> curve = sb.kaplan_meier([1, 2, 3, 4, 5], event=[1, 0, 1, 1, 0])
     >>> print(curve.estimate.round(3), curve.median)
     [0.8   0.533 0.267] 4.0
     """

@@ -106,7 +106,8 @@ def log_rank(
 
     Examples
     --------
-    >>> test = log_rank([1, 2, 3, 4], event=[1, 1, 1, 0], group=["a", "a", "b", "b"])
+    >>> import statbook as sb
+    >>> test = sb.log_rank([1, 2, 3, 4], event=[1, 1, 1, 0], group=["a", "a", "b", "b"])
     >>> print(test.observed, test.expected.round(2), round(test.statistic, 2))
     [2 1] [0.83 2.17] 2.88
     """
