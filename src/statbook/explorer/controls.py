@@ -54,7 +54,8 @@ class Slider(Control):
 
     Examples
     --------
-    >>> Slider([0.8, 0.9, 0.95], start=0.95, format="{:.0%}").texts
+    >>> import statbook as sb
+    >>> sb.Slider([0.8, 0.9, 0.95], start=0.95, format="{:.0%}").texts
     ['80%', '90%', '95%']
     """
 
@@ -94,7 +95,8 @@ class Choice(Control):
 
     Examples
     --------
-    >>> Choice({"z": False, "t": True}, start="t").value_of("t")
+    >>> import statbook as sb
+    >>> sb.Choice({"z": False, "t": True}, start="t").value_of("t")
     True
     """
 
@@ -115,7 +117,8 @@ class NewSample(Control):
 
     Examples
     --------
-    >>> button = NewSample(seed=7)
+    >>> import statbook as sb
+    >>> button = sb.NewSample(seed=7)
     >>> button.value_of("1").random() == button.value_of("1").random()
     True
     """
@@ -148,7 +151,8 @@ class Draws(Control):
 
     Examples
     --------
-    >>> Draws(300, start=18).values
+    >>> import statbook as sb
+    >>> sb.Draws(300, start=18).values
     [18, 19, 20, 30, 40, 50, 60, 70, 80, 90, 100, 200, 300]
     """
 
@@ -181,7 +185,8 @@ class Steps(Control):
 
     Examples
     --------
-    >>> Steps(["Here are the data.", "This line fits them best."]).values
+    >>> import statbook as sb
+    >>> sb.Steps(["Here are the data.", "This line fits them best."]).values
     [0, 1]
     """
 

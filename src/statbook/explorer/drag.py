@@ -36,10 +36,12 @@ class Drag(Control):
 
     Examples
     --------
-    >>> point = Drag((2, 1), x=range(5), y=[0, 1, 2])
+    >>> import numpy as np
+    >>> import statbook as sb
+    >>> point = sb.Drag((2, 1), x=range(5), y=[0, 1, 2])
     >>> len(point.values), point.value_of("3.5,0.25")
     (15, array([3.5 , 0.25]))
-    >>> Drag(0.5, x=np.linspace(0, 1, 21), label="Threshold").value_of("0.35")
+    >>> sb.Drag(0.5, x=np.linspace(0, 1, 21), label="Threshold").value_of("0.35")
     0.35
     """
 

@@ -24,7 +24,8 @@ class Guess:
 
     Examples
     --------
-    >>> Guess("Four times the data makes the spread", ["a quarter", "half"], right="half").right
+    >>> import statbook as sb
+    >>> sb.Guess("Four times the data makes the spread", ["a quarter", "half"], right="half").right
     1
     """
 

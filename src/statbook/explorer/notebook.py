@@ -53,11 +53,12 @@ def explore(
 
     Examples
     --------
-    >>> from statbook import Slider
-    >>> @explore(power=Slider([1, 2, 3]), alt="A curve from (0, 0) to (2, 2 to the power)")
+    >>> import statbook as sb
+    >>> @sb.explore(power=sb.Slider([1, 2, 3]), alt="A curve from (0, 0) to (2, 2 to the power)")
     ... def curve(ax, power):
     ...     ax.plot([0, 1, 2], [0, 1, 2**power])
     ...     return f"2 to the power {power} is {2**power}"
+    ...
     >>> curve.readout(power=3)
     '2 to the power 3 is 8'
     """
@@ -88,8 +89,10 @@ def show(figure: Figure, *, alt: str, caption: str = "") -> None:
 
     Examples
     --------
+    >>> import matplotlib.pyplot as plt
+    >>> import statbook as sb
     >>> figure, ax = plt.subplots()
-    >>> show(figure, alt="Empty axes")
+    >>> sb.show(figure, alt="Empty axes")
     <Figure: run the notebook to see it>
     """
     plt.close(figure)

@@ -60,8 +60,8 @@ def diagnostic_plots(fit: Fit, *, labels: int = 2, rng: Seed = 0) -> Figure:
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> figure = diagnostic_plots(ols("dist ~ speed", datasets.load("cars")))
+    >>> import statbook as sb
+    >>> figure = sb.diagnostic_plots(sb.ols("dist ~ speed", sb.datasets.load("cars")))
     >>> [ax.get_title("left") for ax in figure.axes]
     ['Mean', 'Shape', 'Spread', 'Influence']
     """

@@ -61,8 +61,9 @@ def effect_plot(
 
     Examples
     --------
-    >>> from statbook import datasets, ols
-    >>> figure = effect_plot(ols("heart ~ body * sex", datasets.load("cats")), "body", by="sex")
+    >>> import statbook as sb
+    >>> fit = sb.ols("heart ~ body * sex", sb.datasets.load("cats"))
+    >>> figure = sb.effect_plot(fit, "body", by="sex")
     >>> [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
     ['female', 'male']
     """

@@ -28,9 +28,12 @@ def use_style() -> None:
 
     Examples
     --------
+    >>> import matplotlib
+    >>> import statbook as sb
     >>> with matplotlib.rc_context():
-    ...     use_style()
+    ...     sb.use_style()
     ...     matplotlib.rcParams["axes.spines.top"]
+    ...
     False
     """
     known = {font.fname for font in fontManager.ttflist}

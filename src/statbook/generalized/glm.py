@@ -170,7 +170,7 @@ class GeneralizedLinearModel(LeastSquaresModel, LikelihoodModel):
 
     @cached_property
     def loglik(self) -> float:
-        """The log-likelihood as R reports it (see `core.densities`). NaN for a quasi family.
+        """The log-likelihood as R reports it. NaN for a quasi family.
 
         R rounds the fractional weights of a yes/no response first. Here they are used as given.
         """

@@ -36,11 +36,12 @@ def check(
 
     Examples
     --------
+    >>> import statbook as sb
     >>> se = 79 / 100
-    >>> check("se", 7.9, within=0.05, wrong={0.79: "Divide by the square root of n."})
+    >>> sb.check("se", 7.9, within=0.05, wrong={0.79: "Divide by the square root of n."})
     ✗ se is 0.79, which is not right. Divide by the square root of n.
     >>> se = 79 / 100**0.5
-    >>> check("se", 7.9, within=0.05)
+    >>> sb.check("se", 7.9, within=0.05)
     ✓ se is right.
     """
     caller: Any = inspect.currentframe()

@@ -43,12 +43,13 @@ def practice(*problems: Problem) -> Practice:
 
     Examples
     --------
-    >>> from statbook import Number, Variant, problem
-    >>> @problem
+    >>> import statbook as sb
+    >>> @sb.problem
     ... def double(rng):
     ...     n = int(rng.integers(1000))
-    ...     return Variant(f"Take {n}.", Number("Twice that", 2 * n), solution=f"{n} + {n}.")
-    >>> practice(double)
+    ...     return sb.Variant(f"Take {n}.", sb.Number("Twice that", 2 * n), solution=f"{n} + {n}.")
+    ...
+    >>> sb.practice(double)
     <1 problem(s). Run this cell for new numbers>
     """
     if not problems or not all(isinstance(problem, Problem) for problem in problems):

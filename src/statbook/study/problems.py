@@ -35,7 +35,8 @@ class Number:
 
     Examples
     --------
-    >>> Number("The standard error", 12 / 7**0.5, within=0.02).key
+    >>> import statbook as sb
+    >>> sb.Number("The standard error", 12 / 7**0.5, within=0.02).key
     '4.536'
     """
 
@@ -91,7 +92,8 @@ class Variant:
 
     Examples
     --------
-    >>> Variant("Toss 3 coins.", Number("Outcomes", 8), solution="2 × 2 × 2 = 8.").solution
+    >>> import statbook as sb
+    >>> sb.Variant("Toss 3 coins.", sb.Number("Outcomes", 8), solution="2 × 2 × 2 = 8.").solution
     '<p>2 × 2 × 2 = 8.</p>'
     """
 
@@ -172,14 +174,16 @@ def problem(function: Callable[[np.random.Generator], Variant]) -> Problem:
 
     Examples
     --------
-    >>> @problem
+    >>> import statbook as sb
+    >>> @sb.problem
     ... def degrees_of_freedom(rng):
     ...     n = int(rng.integers(10, 500))
-    ...     return Variant(
+    ...     return sb.Variant(
     ...         f"A straight line is fitted to {n} points.",
-    ...         Number("Residual degrees of freedom", n - 2, wrong={n - 1: "Count the slope too."}),
+    ...         sb.Number("Residual degrees of freedom", n - 2, wrong={n - 1: "Count the slope."}),
     ...         solution=f"Two coefficients were estimated: {n} − 2 = {n - 2}.",
     ...     )
+    ...
     >>> degrees_of_freedom.title
     'Degrees of freedom'
     """
@@ -191,8 +195,9 @@ def redraw_if(is_unfit: bool) -> None:
 
     Examples
     --------
+    >>> import statbook as sb
     >>> p = 0.31
-    >>> redraw_if(0.03 < p < 0.08)
+    >>> sb.redraw_if(0.03 < p < 0.08)
     """
     if is_unfit:
         raise ValueError("The condition of a redraw_if was true.")

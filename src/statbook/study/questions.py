@@ -78,7 +78,8 @@ def quiz(*questions: Question) -> Displayed:
 
     Examples
     --------
-    >>> quiz(Question("What is $2^3$?", ("8", "2 × 2 × 2."), {"6": "That is 2 × 3."}))
+    >>> import statbook as sb
+    >>> sb.quiz(sb.Question("What is $2^3$?", ("8", "2 × 2 × 2."), {"6": "That is 2 × 3."}))
     <Quiz of 1 question(s)>
     """
     html = "".join(question.html() for question in questions)
@@ -101,7 +102,8 @@ def answer_box(
 
     Examples
     --------
-    >>> answer_box("The p-value", 0.034, within=0.001)
+    >>> import statbook as sb
+    >>> sb.answer_box("The p-value", 0.034, within=0.001)
     <Answer box: The p-value>
     """
     if not 0 < within < math.inf:

@@ -26,8 +26,9 @@ def show_source(*functions: Callable[..., Any]) -> Source:
 
     Examples
     --------
+    >>> import statbook as sb
     >>> from statbook.inference.t_tests import one_mean
-    >>> show_source(one_mean)  # doctest: +ELLIPSIS
+    >>> sb.show_source(one_mean)  # doctest: +ELLIPSIS
     def one_mean(x: Array) -> ...
         return mean, np.sqrt(squares / (n - 1) / n), n - 1
     """
