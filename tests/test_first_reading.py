@@ -30,7 +30,8 @@ def names_in(cell):
 
 def option_lengths(name):
     """For each quiz question, the length of the right option and of the longest wrong one."""
-    for node in ast.walk(ast.parse(text_of(name, "code"))):
+    [quiz] = (cell.source for cell in NOTEBOOKS[name].cells if "sb.quiz(" in cell.source)
+    for node in ast.walk(ast.parse(quiz)):
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "sb.Question":
             options = {keyword.arg: keyword.value for keyword in node.keywords}
             wrong = max(len(ast.unparse(option)) for option in options["wrong"].keys)

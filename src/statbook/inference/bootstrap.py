@@ -132,6 +132,8 @@ class Bootstrap(Reported):
         """The resampled estimates along the last axis, with NaN for every failure."""
         if labels_of(self.estimate):
             return np.asarray(self.distribution).T
+        if not self.failed.any():  # a simulation's worth is too large to copy for nothing
+            return self.distribution
         return np.where(self.failed[..., None], np.nan, self.distribution)
 
     def _named(self, values: Array) -> Any:
