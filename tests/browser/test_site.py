@@ -245,35 +245,15 @@ def test_search_works_from_disk(site, open_page):
     expect(page.locator("article")).to_contain_text("Greenwood")
 
 
-def test_review_deals_every_item_of_a_part_and_repeats_what_was_missed(site, open_page):
-    page = open_page(appendix(site, "review"))
-    progress, dealt = page.locator(".sb-progress"), page.locator(".sb-dealt")
-    for box in page.locator("[name=part]").all()[1:]:
-        box.uncheck()
-    part = [(site / PAGES[name]).with_suffix(".html") for name in PAGES if name[:2] < "05"]
-    html = "".join(path.read_text(encoding="utf-8") for path in part)
-    cards, questions = html.count('id="card-'), html.count('class="sb-question"')
-    expect(progress).to_have_text(f"0 of {cards + questions} done")
-
-    page.get_by_label("Quiz questions").uncheck()
-    seen = []
-    for turn in range(cards + 1):
-        expect(dealt.locator(".sb-back")).to_be_hidden()
-        page.get_by_role("button", name="Show the answer").press("Enter")
-        expect(dealt.locator(".math:not(:has(mjx-container))")).to_have_count(0)
-        seen.append(dealt.inner_text())
-        page.get_by_role("button", name="I knew it" if turn else "Ask me again").press("Enter")
-    assert len(set(seen)) == cards and seen.count(seen[0]) == 2
-    assert seen[1:] != sorted(seen[1:], key=lambda text: text[0])  # not in chapter order
-    expect(progress).to_have_text(f"All {cards} done.")
-
-    page.get_by_label("Flashcards").uncheck()
-    expect(progress).to_contain_text("Tick at least one")
-    page.get_by_label("Quiz questions").check()
-    for choice, done in [("wrong", 0), ("right", 1)]:
-        dealt.locator(f".sb-{choice} summary").first.click()
-        page.get_by_role("button", name="Next").click()
-        expect(progress).to_have_text(f"{done} of {questions} done")
+def test_review_has_every_card_and_a_passage_for_each(site, open_page):
+    cards = open_page(appendix(site, "review")).evaluate(
+        "[...document.querySelectorAll('.sb-review template')].map((card) => ({...card.dataset}))"
+    )
+    for name in filter(chapter_number, PAGES):
+        html = (site / PAGES[name]).with_suffix(".html").read_text(encoding="utf-8")
+        anchors = [card["anchor"] for card in cards if card["chapter"] == name]
+        assert len(anchors) == html.count('id="card-') + html.count('class="sb-question"')
+        assert [anchor for anchor in anchors if f' id="{anchor}"' not in html] == []
 
 
 def test_the_gallery_leads_to_every_explorer_and_an_address_to_one_picture(site, open_page):

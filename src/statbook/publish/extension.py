@@ -37,6 +37,7 @@ from statbook.publish.references import (
     number_by_chapter,
     restore_sphinx_numbers,
 )
+from statbook.publish.resume import add_resume_script
 from statbook.publish.solutions import KeepSolutionProse
 from statbook.publish.sources import Sources
 from statbook.publish.static_files import ASSETS, write_static_files
@@ -114,6 +115,7 @@ class _Site:
         self._receipt.unlink(missing_ok=True)
         if self._is_afresh:
             _remove_built_files(self._folder)
+        self._sources.publish_outline(self._folder)
 
     def outdated(self, app: Sphinx, env: Any, *_: set[str]) -> list[str]:
         before = getattr(env, "statbook_versions", {})
@@ -194,7 +196,7 @@ def _start(app: Sphinx) -> None:
     gc.set_threshold(200_000)
     write_static_files(Path(app.outdir) / "_static")
     write_runner(Path(app.outdir))
-    for name in ("base.css", "explorer.css", "site.css", "course.css", "runner.css"):
+    for name in ("base.css", "explorer.css", "site.css", "course.css", "review.css", "runner.css"):
         app.add_css_file(f"statbook/{name}", priority=900)
     for name in ("explorer.js", "review.js", "theme.js", "runner.js"):
         app.add_js_file(f"statbook/{name}")
@@ -238,5 +240,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("autodoc-process-signature", hide_private_parameters)
     app.connect("env-get-updated", restore_sphinx_numbers, priority=100)
     app.connect("env-get-updated", number_by_chapter, priority=900)
+    app.connect("html-page-context", add_resume_script)
     app.connect("html-page-context", _drop_unused, priority=900)
     return {"parallel_read_safe": False}

@@ -14,6 +14,7 @@ from statbook.publish.deck import write_deck
 from statbook.publish.figures import publish_figures
 from statbook.publish.links import without_links_to
 from statbook.publish.page import for_the_page
+from statbook.publish.resume import write_outline
 from statbook.publish.runnable import runnable
 
 
@@ -47,6 +48,12 @@ class Sources:
         publish_figures(chapter, page)
         deck = write_deck(chapter, page, site)
         return nbformat.writes(for_the_page(runnable(chapter, page, name), deck))
+
+    def publish_outline(self, site: Path) -> None:
+        names = {path: name for name, path in self._paths.items()}
+        reviews = (path for path, text in self._markdown.items() if 'class="sb-review' in text)
+        chapters = {names[path]: chapter for path, chapter in self._chapters.items()}
+        write_outline(site, chapters, min((names[path] for path in reviews), default=None))
 
     def _chapter(self, path: Path, part: str) -> Chapter:
         notebook = self._cache.executed(path)

@@ -7,9 +7,15 @@ from pathlib import Path
 from statbook.explorer.assets import asset
 from statbook.explorer.markup import page_script
 from statbook.publish.mathematics import MATHJAX, MATHJAX_SCRIPT
+from statbook.runner import assets as runner
 
 ASSETS = Path(__file__).parent / "assets"
-_STYLES = ("base.css", "site.css", "course.css", "deck.css")
+_STYLES = ("base.css", "site.css", "course.css", "review.css", "deck.css")
+# Each script's parts: those that it shares with the runner, and its own.
+_BUNDLES = {
+    "review.js": (("dom", "store", "backup"), ("schedule", "round", "review")),
+    "resume.js": (("dom", "store"), ("schedule", "resume")),
+}
 
 
 def write_static_files(static: Path) -> None:
@@ -22,10 +28,7 @@ def write_static_files(static: Path) -> None:
         "reveal/reveal.js": reveal / "dist/reveal.js",
         "reveal/reveal.css": reveal / "dist/reveal.css",
         "reveal/notes.js": reveal / "plugin/notes/notes.js",
-        **{
-            f"statbook/{name}": ASSETS / name
-            for name in (*_STYLES, "icon.svg", "review.js", "theme.js")
-        },
+        **{f"statbook/{name}": ASSETS / name for name in (*_STYLES, "icon.svg", "theme.js")},
     }
     for family in ("Sans", "Serif"):
         folder = Path(str(files(f"font_source_{family.lower()}_pro"))) / "files"
@@ -36,5 +39,11 @@ def write_static_files(static: Path) -> None:
     for name, source in copies.items():
         (static / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, static / name)
+    for name, (shared, own) in _BUNDLES.items():
+        script = runner.bundle(
+            *(runner.asset(f"{part}.js") for part in shared),
+            *((ASSETS / f"{part}.js").read_text(encoding="utf-8") for part in own),
+        )
+        (static / "statbook" / name).write_text(script, encoding="utf-8")
     (static / "statbook/explorer.js").write_text(page_script(), encoding="utf-8")
     (static / "statbook/explorer.css").write_text(asset("explorer.css"), encoding="utf-8")

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from statbook.runner.runtime import FILES, VERSION
 
-_PAGE_PARTS = ("dom", "store", "work", "editor", "python", "outputs", "panel", "cells")
+_PAGE_PARTS = ("dom", "store", "work", "editor", "python", "outputs", "backup", "panel", "cells")
 
 
 def asset(name: str) -> str:
@@ -17,10 +17,14 @@ def asset(name: str) -> str:
 def page_script(*, runtime: str, library: str) -> str:
     """The addresses are those of Pyodide's folder and of `library_script`, from this script."""
     pins = {"folder": runtime, "library": library, "version": VERSION, "files": FILES}
-    parts = "".join(asset(f"{name}.js") for name in _PAGE_PARTS)
-    # Every chapter loads this, so comments and indentation stay behind.
-    parts = re.sub(r"(?m)^ *(//.*|/\*\*[\s\S]*?\*/)?\n?", "", parts)
-    return f'(() => {{\n"use strict";\nconst RUNTIME = {json.dumps(pins)};\n{parts}}})();\n'
+    parts = (asset(f"{name}.js") for name in _PAGE_PARTS)
+    return bundle(f"const RUNTIME = {json.dumps(pins)};\n", *parts)
+
+
+def bundle(*scripts: str) -> str:
+    """One script with a scope of its own. Comments and indentation stay behind, to save bytes."""
+    code = re.sub(r"(?m)^ *(//.*|/\*\*[\s\S]*?\*/)?\n?", "", "".join(scripts))
+    return f'(() => {{\n"use strict";\n{code}}})();\n'
 
 
 def library_script(library: bytes) -> str:

@@ -10,12 +10,7 @@ class Panel {
 
   constructor(work, python, notebook) {
     Object.assign(this, { work, python, notebook });
-    const act = (action) => (input) => this.#attempt(() => action.call(this, input));
-    const chooser = (text, action, properties) => {
-      const input = make("input", { type: "file", hidden: true, ...properties });
-      input.onchange = () => act(action)([...input.files]).then(() => (input.value = ""));
-      return [button(text, () => input.click()), input];
-    };
+    const act = (action) => reporting(this.#status, action.bind(this));
     const part = (title, text, ...controls) =>
       make("section", {}, make("h3", {}, title), make("p", {}, text), ...controls);
     this.#status.setAttribute("role", "status");
@@ -27,7 +22,7 @@ class Panel {
       part(
         "Your own data",
         "Choose a CSV file, or drop one on the page. It never leaves this computer, and the page forgets it when you reload.",
-        ...chooser("Choose a file", this.#addFiles, { multiple: true }),
+        ...fileButton("Choose a file", act(this.#addFiles), { multiple: true }),
         this.#files,
       ),
       part(
@@ -35,13 +30,7 @@ class Panel {
         "Take it into Jupyter, with your edits and answers.",
         button("Download notebook", act(this.#downloadNotebook)),
       ),
-      part(
-        "The whole book",
-        "Your edits and answers are kept in this browser alone, and a browser may clear them. Export them to keep a copy, or to move them to another computer.",
-        button("Export", () => saveAs("models-in-motion-work.json", work.store.exported())),
-        ...chooser("Import", this.#import, { accept: ".json" }),
-        button("Clear all", act(this.#clear)),
-      ),
+      make("section", {}, make("h3", {}, "The whole book"), ...backupControls(work.store, this.#status, () => this.refresh())),
       this.#status,
       this.#strays,
     );
@@ -83,15 +72,6 @@ class Panel {
     else this.#notice.remove();
   }
 
-  async #attempt(action) {
-    try {
-      this.#status.textContent = (await action()) ?? "";
-    } catch (error) {
-      this.#status.textContent = error.message;
-    }
-    this.#status.scrollIntoView({ block: "nearest" });
-  }
-
   async #addFiles(files) {
     for (const file of files) {
       if (megabytes(file.size) > MOST_FILE_MEGABYTES) {
@@ -119,19 +99,5 @@ class Panel {
     });
     const strays = [...this.work.strays.values()].map(({ value }) => raw(`Your work with no place:\n\n${value}`));
     saveAs(`${this.work.page.split("/").at(-1)}.ipynb`, { ...notebook, cells: [...cells, ...strays] });
-  }
-
-  async #import([file]) {
-    const count = this.work.store.merge(await file.text());
-    this.refresh();
-    if (this.work.store.unsaved.size) return this.work.store.problem;
-    return `Imported ${count} piece${count === 1 ? "" : "s"} of work. No code runs until you press Run.`;
-  }
-
-  #clear() {
-    if (!confirm("Delete your edits and answers in every chapter? This cannot be undone.")) return "";
-    this.work.store.clear();
-    this.refresh();
-    return "Your work has been cleared.";
   }
 }

@@ -4,6 +4,7 @@
 const WORK_VERSION = 1;
 const WORK_FORMAT = "statbook-work";
 const KEY_PREFIX = `statbook:${WORK_VERSION}:`;
+const IS_STORAGE_PER_PAGE = location.protocol === "file:" && navigator.userAgent.includes("Firefox/");
 
 const isRecord = (record) => Number.isFinite(record?.time) && record.value !== undefined;
 
@@ -19,6 +20,10 @@ class Store {
   /** What the browser would not keep. It lasts as long as the page, and is exported too. */
   unsaved = new Map();
   problem = "";
+
+  constructor(howToExport = "choose Your work, at the top, and then Export") {
+    this.howToExport = howToExport;
+  }
 
   /** Every record whose key starts with `start`, by key. */
   records(start = "") {
@@ -42,7 +47,7 @@ class Store {
       this.unsaved.set(key, record);
       const why = error.name === "QuotaExceededError" ? "is full" : "is blocked";
       this.problem = `This browser's storage ${why}, so your latest work will be gone when you leave
-        the page. To keep it, choose Your work, at the top, and then Export.`;
+        the page. To keep it, ${this.howToExport}.`;
       return false;
     }
   }
