@@ -202,7 +202,7 @@ def test_a_round_survives_reload_and_a_visit_to_the_passage_from_disk(reader_at,
         expect(reader.dealt.locator(".sb-back, details[open]")).to_be_visible()
         expect(reader.dealt.locator(".math:not(:has(mjx-container))")).to_have_count(0)
         page.keyboard.press("k" if "lemon" in before[0] else "Space")
-    expect(page.locator(".sb-choice summary")).to_contain_text("2 cards from 1 of 2 chapters")
+    expect(page.locator(".sb-chooser summary")).to_contain_text("2 cards from 1 of 2 chapters")
     assert not [key for key in page.evaluate("Object.keys(localStorage)") if ":place:" in key]
 
 

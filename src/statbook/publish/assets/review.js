@@ -64,7 +64,7 @@ class Review {
       this.store.remove(ROUND_KEY);
       this.draw();
     };
-    this.choice = new Choice(this.find(".sb-choice"), this.store, startAfresh, () => this.#goToCard());
+    this.choice = new Choice(this.find(".sb-chooser"), this.store, startAfresh, () => this.#goToCard());
     const status = make("p", { role: "status" });
     this.find(".sb-history").append(...backupControls(this.store, status, () => this.draw()), status);
 
@@ -83,8 +83,8 @@ class Review {
     const isAtRisk = this.store.unsaved.size > 0;
     this.find(".sb-unsaved").hidden = !isAtRisk;
     this.#say(".sb-unsaved", this.store.problem);
-    const unseen = queue.filter(({ answers }) => !answers.length).length;
-    const left = queue.length ? ` · ${queue.length - unseen} due and ${unseen} new to go` : "";
+    const [due, unseen] = [schedule.due, schedule.unseen].map((cards) => queue.filter((card) => cards.includes(card)).length);
+    const left = queue.length && due + unseen === queue.length ? ` · ${due} due and ${unseen} new to go` : "";
     this.#say(".sb-progress", size ? `${size - queue.length} of ${size} done${left}` : "");
     this.#say(".sb-tally", this.#tally());
 
@@ -213,7 +213,9 @@ class Review {
     const { target, repeat, ctrlKey, metaKey, altKey } = event;
     const key = event.key?.toLowerCase();
     const isOurs = target.matches("body, .sb-round *") && (Object.hasOwn(KEYS, key) || /^[1-9]$/.test(key));
-    if (!isOurs || ctrlKey || metaKey || altKey) return;
+    // For someone who is reading further down, Space still turns the page.
+    const isInView = this.find(".sb-actions").getBoundingClientRect().top > 0;
+    if (!isOurs || !isInView || ctrlKey || metaKey || altKey) return;
     if (!repeat && target.matches("a, button, summary") && [" ", "enter"].includes(key)) return;
     event.preventDefault();
     if (repeat) return;

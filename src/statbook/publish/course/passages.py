@@ -20,7 +20,9 @@ from statbook.publish.course.cards import DEEPER, Card
 from statbook.publish.markdown import inline_html_of
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
-_TEACH_NOTHING_NEW = {DEEPER, "Summary", "Exercises", "Quiz", "Flashcards", "Further reading"}
+_TEACH_NOTHING_NEW = {
+    *(DEEPER, "Summary", "Exercises", "Problems", "Quiz", "Flashcards", "Further reading")
+}
 _stem = cache(snowballstemmer.stemmer("english").stemWord)
 
 
@@ -38,11 +40,14 @@ class Section:
 
 
 def stated_passages(folder: Path) -> dict[str, str]:
-    """For the cards whose words mislead, `passages.csv` gives the anchor of the right section."""
+    """The rows of `passages.csv`, for cards whose words mislead.
+
+    Each has a flashcard's name or a question's first words, and the anchor of the right section.
+    """
     if not (path := folder / "passages.csv").exists():
         return {}
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return {row[0].strip(): row[1].strip() for row in csv.reader(lines[1:]) if row[1:]}
+    return {row[0].strip(): row[1].strip() for row in csv.reader(lines[1:]) if row[1:] and row[0]}
 
 
 def sections_of(chapter: Chapter) -> list[Section]:
@@ -68,12 +73,14 @@ def passage_of(
     card: Card, sections: Sequence[Section], stated: Mapping[str, str]
 ) -> Section | None:
     """The section that is stated for it, or else the best match for its words, by BM25."""
+    question = _plain(card.question)
+    anchors = [stated[key] for key in stated if key == card.name or question.startswith(key)]
     for section in sections:
-        if section.anchor == stated.get(card.name):
+        if section.anchor in anchors:
             return section
     if not sections:
         return None
-    asked = Counter(2 * _words(_plain(card.question)) + _words(_plain(card.answer)))
+    asked = Counter(2 * _words(question) + _words(_plain(card.answer)))
     usual_length = sum(section.words.total() for section in sections) / len(sections) or 1
     having = {word: sum(word in section.words for section in sections) for word in asked}
 

@@ -47,7 +47,7 @@ def _templates(
 ) -> Iterator[str]:
     """Nothing in a template is laid out or typeset until it is dealt."""
     sections, title = sections_of(chapter), title_html(chapter)
-    for card in cards:
+    for card in sorted(cards, key=lambda card: card.is_deeper):  # new ones are dealt in this order
         passage = passage_of(card, sections, stated)
         facts = facts_of(card, chapter) | {"anchor": passage.anchor if passage else ""}
         attributes = "".join(f' data-{name}="{escape(fact)}"' for name, fact in facts.items())
