@@ -1,7 +1,7 @@
-"""Drag, Draws, Steps and Guess in a deck."""
+"""Lecturing from a deck: its keys, its notes window, its overview, and printing it."""
 
 from dataclasses import asdict
-from types import SimpleNamespace
+from pathlib import Path
 
 import matplotlib as mpl
 import pytest
@@ -9,12 +9,22 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from playwright.sync_api import expect
 
 from statbook.explorer.modes import MODE_VARIABLE, STORED_FIGURE_MIME
-from statbook.publish.deck import write_deck
+from statbook.publish.chapter import Chapter
+from statbook.publish.decks.markup import write_deck
 from statbook.publish.figures import publish_figures
 from statbook.publish.static_files import write_static_files
 from tests.explorer.hands_on import HANDS_ON, NAMES
 
 SOON = {"timeout": 30_000}
+ENDING = [
+    ("slide", "### ending"),
+    ("skip", "A point left out"),
+    ("fragment", "A late point"),
+    ("notes", "Say goodbye."),
+    ("skip", "### skipped"),
+    ("fragment", "Its point"),
+    ("notes", "Its notes."),
+]
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +40,17 @@ def deck(tmp_path_factory):
             cells.append(new_code_cell(metadata={"name": name}))
             cells[-1].outputs.append(output)
             cells.append(new_markdown_cell(f"### {name}\n\n{{{{ {name} }}}}", metadata=slide))
-    chapter = SimpleNamespace(notebook=new_notebook(), title="Hands on", number=1)
+    for kind, text in ENDING:
+        cells.append(new_markdown_cell(text, metadata={"slideshow": {"slide_type": kind}}))
+    chapter = Chapter(Path("01-hands-on.ipynb"), new_notebook())
     chapter.notebook.cells = cells
     write_static_files(site / "_static")
     publish_figures(chapter, site / "page.html")
-    return write_deck(chapter, site / "page.html", site).as_uri()
+    return write_deck(chapter, site / "page.html", site)
 
 
 def slide_of(name, deck, open_page):
-    page = open_page(f"{deck}#/{NAMES.index(name) + 1}")
+    page = open_page(f"{deck.as_uri()}#/{NAMES.index(name) + 1}")
     page.wait_for_selector(".present .sb-ready")
     return page, page.locator(".present h3"), page.locator(".present .sb-readout [role=status]")
 

@@ -16,7 +16,7 @@ NOT_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
 
 def page_script() -> str:
     """The one script that a page of figures needs."""
-    parts = asset(*FIGURE_SCRIPTS, "links.js", "place.js", "slides.js", "page.js")
+    parts = asset(*FIGURE_SCRIPTS, "links.js", "place.js", "page.js")
     return f'(() => {{\n"use strict";\n{parts}}})();\n'
 
 

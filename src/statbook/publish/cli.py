@@ -94,9 +94,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     lab.add_argument("chapter", nargs="?", help=_CHAPTER)
 
-    slides = command("slides", help="open a chapter's deck, or list all the decks")
-    slides.add_argument("chapter", nargs="?", help=_CHAPTER)
+    slides = command(
+        "slides",
+        help="open or print a chapter's deck, or one of your own",
+        epilog="In your own file, '## Heading' starts a slide, 'Notes:' starts its notes, and "
+        "'{{ chapter 7: 2-5, 9 }}' takes slides from the book, by number or title.",
+    )
+    slides.add_argument(
+        "decks", nargs="*", metavar="deck", help=f"{_CHAPTER}; or a Markdown file of your own"
+    )
     slides.add_argument("--no-browser", action="store_true", help="only print the address")
+    slides.add_argument("--list", action="store_true", help="only print numbers and titles")
+    slides.add_argument("--pdf", action="store_true", help="write a PDF; needs Chromium")
+    slides.add_argument("-o", "--output", type=Path, metavar="FILE", help="the PDF to create")
 
     handout = command(
         "handout", help="write a chapter's exercises as a notebook, without solutions"
@@ -144,7 +154,14 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
         case "lab":
             commands.lab(book, options.chapter, others)
         case "slides":
-            commands.slides(book, options.chapter, open_browser=not options.no_browser)
+            from statbook.publish.decks import command as decks
+
+            if options.list:
+                decks.list_slides(book, options.decks)
+            elif options.pdf or options.output:
+                decks.print_decks(book, options.decks, options.output)
+            else:
+                decks.open_decks(book, options.decks, open_browser=not options.no_browser)
         case "handout":
             commands.handout(book, options.chapter, options.output)
         case "cards":

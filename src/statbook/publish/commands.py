@@ -2,7 +2,6 @@
 
 import os
 import sys
-import webbrowser
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from urllib.parse import quote
 
 from statbook.publish.book import Book, read_notebook
 from statbook.publish.contents import Contents
-from statbook.publish.errors import BookError
 from statbook.publish.output import save
 
 _FILE_NAME = "models-in-motion"
@@ -27,23 +25,6 @@ def build(book: Book, chapters: Sequence[str], runtime: Path | None) -> None:
     print(f"The book is ready. Open {(site / 'index.html').as_uri()}")
     if runtime:
         print(f'To run its cells, serve it: python -m http.server --directory "{site}"')
-
-
-def slides(book: Book, chapter: str | None, *, open_browser: bool) -> None:
-    from statbook.publish.deck import deck_path
-    from statbook.publish.site import build_site
-
-    notebooks = [book.chapter(chapter)] if chapter else book.notebooks()
-    if not set(notebooks) <= set(book.notebooks()):
-        raise BookError(f"{chapter} is no part of the book. Give it a 'file:' line in _toc.yml.")
-    site = build_site(book)
-    decks = [deck_path(site / path.relative_to(book.root)) for path in notebooks]
-    addresses = [deck.as_uri() for deck in decks if deck.exists()]
-    if not addresses:
-        raise BookError("No deck was built. A chapter needs slide cells for that.")
-    print("\n".join(addresses))
-    if chapter and open_browser:
-        webbrowser.open(addresses[0])
 
 
 def lab(book: Book, chapter: str | None, options: Sequence[str]) -> None:

@@ -2,13 +2,14 @@
 
 import shutil
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from docutils.nodes import make_id
+from nbformat import NotebookNode
 from PIL import Image
 
 from statbook.explorer.markup import figure_html, frames_script
@@ -43,15 +44,20 @@ def figures_folder(page: Path) -> Path:
 
 
 def figures_of(chapter: Chapter) -> Iterator[PageFigure]:
+    """Those on the chapter's page, and so none that is for its lecture alone."""
+    return _figures_in(chapter.cells, chapter.number)
+
+
+def _figures_in(cells: Iterable[NotebookNode], chapter: int | None) -> Iterator[PageFigure]:
     """A figure's anchor comes from its cell's name, so that links to it outlive renumbering."""
     anchors: list[str] = []
-    for cell in chapter.notebook.cells:
+    for cell in cells:
         for data in (output.get("data", {}) for output in cell.get("outputs", ())):
             if STORED_FIGURE_MIME in data:
                 count = len(anchors) + 1
                 named = make_id(f"figure-{cell.metadata.get('name', count)}")
                 anchors.append(f"{named}-{count}" if named in anchors else named)
-                title = f"Figure {chapter.number}.{count}" if chapter.number else ""
+                title = f"Figure {chapter}.{count}" if chapter else ""
                 yield PageFigure(StoredFigure(**data[STORED_FIGURE_MIME]), anchors[-1], title, data)
 
 
@@ -59,7 +65,7 @@ def publish_figures(chapter: Chapter, page: Path) -> None:
     """Write each figure's files beside `page`, and put its HTML in the notebook."""
     shutil.rmtree(figures_folder(page), ignore_errors=True)
     figures_folder(page).mkdir(parents=True)
-    for figure in figures_of(chapter):
+    for figure in _figures_in(chapter.notebook.cells, chapter.number):
         stored = figure.stored
         frames, still, paper = (figure.file(page, end) for end in (".js", ".webp", ".paper.webp"))
         frames.write_text(frames_script(stored), encoding="utf-8")

@@ -10,10 +10,12 @@ from statbook.publish.chapter import Chapter
 from statbook.publish.contents import Contents
 from statbook.publish.course.generated import filled_in
 from statbook.publish.course.page import Page
-from statbook.publish.deck import write_deck
+from statbook.publish.decks.linked_files import files_linked
+from statbook.publish.decks.markup import write_deck
 from statbook.publish.figures import publish_figures
 from statbook.publish.links import without_links_to
 from statbook.publish.page import for_the_page
+from statbook.publish.provenance import fingerprint
 from statbook.publish.resume import write_outline
 from statbook.publish.runnable import runnable
 
@@ -38,7 +40,8 @@ class Sources:
         """Changes whenever the page would."""
         path = self._paths[name]
         text = self._markdown.get(path) or self._cache.version(path)
-        return digest([text, sorted(map(str, self._absent))])
+        files = files_linked(self._chapters[path]) if path in self._chapters else []
+        return digest([text, *map(fingerprint, files), sorted(map(str, self._absent))])
 
     def publish(self, name: str, page: Path, site: Path) -> str | None:
         """The page's text, having written its figures and its deck."""

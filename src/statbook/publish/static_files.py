@@ -28,7 +28,10 @@ def write_static_files(static: Path) -> None:
         "reveal/reveal.js": reveal / "dist/reveal.js",
         "reveal/reveal.css": reveal / "dist/reveal.css",
         "reveal/notes.js": reveal / "plugin/notes/notes.js",
-        **{f"statbook/{name}": ASSETS / name for name in (*_STYLES, "icon.svg", "theme.js")},
+        **{
+            f"statbook/{name}": ASSETS / name
+            for name in (*_STYLES, "icon.svg", "deck.js", "theme.js")
+        },
     }
     for family in ("Sans", "Serif"):
         folder = Path(str(files(f"font_source_{family.lower()}_pro"))) / "files"

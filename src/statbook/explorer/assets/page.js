@@ -68,13 +68,13 @@ function goLive(element, ask, storedElement) {
   };
 }
 
-window.statbookFigures = { goLive };
+window.statbookFigures = { figures, goLive };
 
 addEventListener("DOMContentLoaded", () => {
   figures.push(...[...document.querySelectorAll(".sb-figure[data-frames]")].map(storedFigure));
   addEventListener("resize", () => requestAnimationFrame(() => figures.forEach((figure) => figure.refit())));
   // In a deck, the address belongs to reveal.js.
-  if (document.querySelector(".reveal")) return stepBeforeTurning(figures);
+  if (document.querySelector(".reveal")) return;
   figures.forEach(join);
   remember = keepPlace(() => figures.filter(({ element }) => element.matches(".sb-explorer")));
 });

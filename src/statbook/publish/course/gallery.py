@@ -5,7 +5,8 @@ from html import escape
 
 from statbook.publish.chapter import Chapter
 from statbook.publish.course.page import Page, title_html
-from statbook.publish.deck import count_slides, deck_path
+from statbook.publish.decks.markup import deck_path
+from statbook.publish.decks.slides import slides_of
 from statbook.publish.figures import THUMBNAIL, PageFigure, figures_of
 from statbook.publish.markdown import literal
 
@@ -28,9 +29,9 @@ def decks(page: Page) -> Iterator[str]:
     for caption, chapters in page.by_part():
         rows = "".join(
             f'<li><a href="{page.url(deck_path(chapter.path))}">{title_html(chapter)}</a> '
-            f"<span>{count_slides(chapter)} slides</span></li>"
+            f"<span>{len(slides)} slides</span></li>"
             for chapter in chapters
-            if count_slides(chapter)
+            if (slides := slides_of(chapter))
         )
         yield f'## {literal(caption)}\n\n<ul class="sb-decks sb-screen-only">{rows}</ul>'
 
