@@ -20,13 +20,30 @@ def reference(page: Page, *folders: str) -> Iterator[str]:
             yield _autodoc(f"statbook.{name}", call, _taught_in(page, name))
     if "formula" in folders:
         yield "## In formulas"
-        for name, function in inspect.getmembers(transforms, inspect.isfunction):
-            if name in transforms.FUNCTIONS and function.__module__ == transforms.__name__:
-                yield _autodoc(f"{transforms.__name__}.{name}", function, "")
+        for name, function in _transforms().items():
+            yield _autodoc(f"{transforms.__name__}.{name}", function, "")
     if results := [result for result in _results() if _folder(result) in folders]:
         yield "## Results"
     for result in results:
         yield _autodoc(f"{result.__module__}.{result.__name__}", result, "", is_result=True)
+
+
+@cache
+def entries() -> dict[str, str]:
+    """The full name of each entry, under the name by which a reader knows it."""
+    found = {name: f"{transforms.__name__}.{name}" for name in _transforms()}
+    for result in _results():
+        for name in (result.__name__, *(f"{result.__name__}.{member}" for member in _own(result))):
+            found[name] = f"{result.__module__}.{name}"
+    return found | {name: f"statbook.{name}" for name in _public_calls()}
+
+
+def _transforms() -> dict[str, Any]:
+    return {
+        name: function
+        for name, function in inspect.getmembers(transforms, inspect.isfunction)
+        if name in transforms.FUNCTIONS and function.__module__ == transforms.__name__
+    }
 
 
 def _public_calls() -> dict[str, Any]:

@@ -8,6 +8,7 @@ const TOKEN = new RegExp(
     /(?<c1>#.*)/,
     /(?<s2>(?:\b[rbf]{1,2})?(?:"""[^]*?"""|'''[^]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'))/,
     /\b(?<k>and|as|assert|break|class|continue|def|del|elif|else|except|finally|for|from|global|if|import|in|is|lambda|not|or|pass|raise|return|try|while|with|yield|True|False|None)\b/,
+    /(?<call>@?\bsb\.(?:datasets\.)?\w+)/,
     /\b(?<mi>\d[\w.]*)/,
     /(?<o>[-+*/%@<>=!&|^~.]+)/,
     /(?<n>\w+|[^])/,
@@ -15,9 +16,73 @@ const TOKEN = new RegExp(
   "g",
 );
 
+let entries;
+
+/** A link, if the reference has an entry for it. publish/course/calls.py lists those. */
+function linkedCall(text) {
+  entries ??= Object.entries(JSON.parse(document.getElementById("sb-entries").textContent));
+  const name = text.replace(/^@?sb\./, "");
+  const [page] = entries.find(([, names]) => names.includes(name)) ?? [];
+  return page ? make("a", { className: "sb-call", href: `${page}#statbook.${name}` }, text) : text;
+}
+
+/**
+ * The links in the code lie under the text box, where a click must go on placing the caret. So each
+ * has a twin that appears above it on a click or a tap, or when Tab reaches it.
+ */
+class CallLinks {
+  element = make("div", { className: "sb-call-links" });
+  #twins = new Map();
+
+  constructor(pre, box) {
+    this.pre = pre;
+    box.addEventListener("click", (event) => {
+      const call = document.elementsFromPoint(event.clientX, event.clientY).find((under) => under.matches(".sb-call"));
+      const twin = box.selectionStart === box.selectionEnd && this.#twins.get(call?.href);
+      this.withdraw();
+      if (!twin) return;
+      if (event.ctrlKey || event.metaKey) twin.click();
+      else this.#offer(twin, call);
+    });
+    box.addEventListener("keydown", () => this.withdraw());
+    box.addEventListener("blur", () => this.withdraw());
+    // Safari gives a clicked link no focus, so the box must keep it until the click has landed.
+    this.element.onmousedown = (event) => event.preventDefault();
+  }
+
+  refresh() {
+    this.#twins.clear();
+    for (const call of this.pre.querySelectorAll(".sb-call")) {
+      call.tabIndex = -1;
+      if (this.#twins.has(call.href)) continue;
+      // In a new tab, because leaving the page would stop its Python.
+      const twin = make("a", { href: call.href, target: "_blank" }, `${call.textContent.replace("@", "")} in the reference`);
+      twin.onfocus = () => {
+        call.scrollIntoView({ block: "nearest", inline: "nearest" });
+        this.#offer(twin, call);
+      };
+      twin.onblur = () => this.withdraw();
+      this.#twins.set(call.href, twin);
+    }
+    this.element.replaceChildren(...this.#twins.values());
+  }
+
+  withdraw() {
+    this.element.querySelector(".sb-offered")?.classList.remove("sb-offered");
+  }
+
+  #offer(twin, call) {
+    twin.classList.add("sb-offered");
+    const [name, room] = [call, this.element].map((element) => element.getBoundingClientRect());
+    twin.style.top = `${name.top - room.top}px`;
+    twin.style.left = `${Math.max(0, Math.min(name.left - room.left, room.width - twin.offsetWidth))}px`;
+  }
+}
+
 function highlighted(code) {
   return [...code.matchAll(TOKEN)].map(({ 0: text, groups }) => {
     const className = Object.keys(groups).find((name) => groups[name]);
+    if (className === "call") return linkedCall(text);
     return className === "n" ? text : make("span", { className }, text);
   });
 }
@@ -25,6 +90,7 @@ function highlighted(code) {
 class Editor {
   /** Tab passes through an editor until the reader types or clicks in it, and again after Escape. */
   #holdsTab = false;
+  #links;
 
   constructor(pre, { onEdit, onRun }) {
     this.pre = pre;
@@ -40,6 +106,9 @@ class Editor {
     pre.replaceWith(frame);
     pre.setAttribute("aria-hidden", "true");
     frame.append(pre, this.box);
+    this.#links = new CallLinks(pre, this.box);
+    this.#links.refresh();
+    frame.before(this.#links.element);
 
     this.box.oninput = () => {
       this.#holdsTab = true;
@@ -80,6 +149,7 @@ class Editor {
     const lines = new DocumentFragment();
     for (const node of nodes) lines.append(node);
     this.pre.replaceChildren(lines);
+    this.#links.refresh();
   }
 
   /** What lies between the start of the line and the caret. */
