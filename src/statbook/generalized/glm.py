@@ -172,6 +172,7 @@ class GeneralizedLinearModel(LeastSquaresModel, LikelihoodModel):
     def loglik(self) -> float:
         """The log-likelihood as R reports it. NaN for a quasi family.
 
+        An unknown dispersion is replaced by the mean deviance.
         R rounds the fractional weights of a yes/no response first. Here they are used as given.
         """
         if self.family.loglik is None:

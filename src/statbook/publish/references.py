@@ -1,11 +1,9 @@
 """Numbers and link targets that suit a book whose chapters carry their own numbers."""
 
-import re
 from copy import deepcopy
 from typing import Any
 
 from docutils import nodes
-from sphinx.addnodes import desc, pending_xref
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
@@ -35,20 +33,3 @@ def link_to_any_label(app: Sphinx, doctree: nodes.document) -> None:
     for label, target in doctree.nameids.items():
         if target and doctree.nametypes[label]:
             slugs.setdefault(label, (0, target, label))
-
-
-def link_calls_to_reference(app: Sphinx, doctree: nodes.document) -> None:
-    """Make `sb.ols(...)` in the text a link. On the reference's own pages, plain `ols` will do."""
-    prefix = r"(?:sb\.)?" if "/reference/" in app.env.docname else r"sb\."
-    for code in list(doctree.findall(nodes.literal)):
-        call = re.match(rf"{prefix}((?:datasets\.)?\w+)(?:\(|$)", code.astext())
-        is_plain = not isinstance(code.parent, nodes.reference | nodes.title | pending_xref)
-        # In a docstring a bare name is as likely to be a parameter's.
-        if call and is_plain and not _is_in_docstring(code):
-            link = pending_xref(refdomain="py", reftype="obj", reftarget=f"statbook.{call[1]}")
-            code.parent.replace(code, link)
-            link += code
-
-
-def _is_in_docstring(node: nodes.Node) -> bool:
-    return isinstance(node, desc) or (node.parent is not None and _is_in_docstring(node.parent))

@@ -1,5 +1,6 @@
 """Pictures to browse: every explorer, and every deck."""
 
+import re
 from collections.abc import Iterator
 from html import escape
 
@@ -42,5 +43,17 @@ def _tile(page: Page, chapter: Chapter, figure: PageFigure) -> str:
     stored = figure.stored
     words = stored.guess["question"] if stored.guess else stored.caption or stored.alt
     caption = escape(" ".join(words.split()))
-    text = f"<b>{title_html(chapter)}</b><span>{caption}</span>"
-    return f"<li>{page.link(chapter, picture + text, figure.anchor)}</li>"
+    name = escape(_name(chapter, figure))
+    link = page.link(chapter, f"{picture}<b>{name}</b>", figure.anchor)
+    return f"<li>{link}<small>{title_html(chapter)}</small><span>{caption}</span></li>"
+
+
+def _name(chapter: Chapter, figure: PageFigure) -> str:
+    """The `title` in its cell's metadata, or else its number and the heading above it."""
+    heading = chapter.title
+    for cell in chapter.notebook.cells:
+        if cell.cell_type == "markdown":
+            heading = [heading, *re.findall(r"^#{2,} (.+)", cell.source, re.MULTILINE)][-1]
+        elif any(output.get("data") is figure.output for output in cell.get("outputs", ())):
+            break
+    return str(cell.metadata.get("title") or f"{figure.title or figure.anchor}: {heading}")

@@ -3,46 +3,56 @@
 import csv
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from statbook.publish.chapter import Chapter
+from statbook.publish.course.mentions import Phrases
 from statbook.publish.course.page import Page
 from statbook.publish.course.terms import Term, terms_in
+from statbook.publish.errors import BookError
 from statbook.publish.markdown import literal
 
 _MENTIONS_WORTH_LISTING = 3
 
 
 def glossary(page: Page) -> Iterator[str]:
-    """A term that two chapters define gets both sentences."""
-    terms = sorted(_terms(page), key=lambda term: _sort_key(term.name))
-    for letter, of_letter in groupby(terms, key=lambda term: _initial(term.name)):
+    """A term that two chapters define gets both sentences. A synonym points to its term."""
+    terms = _terms(page)
+    entries: dict[str, list[str]] = defaultdict(list)
+    for term in terms:
+        key = _sort_key(term.name)
+        name = "" if entries[key] else f'<dfn id="{_entry(key)}">{_capitalised(term.name)}</dfn> '
+        place = page.link(term.chapter, _place(term.chapter), term.anchor)
+        gap = "\n\n" if term.sentence.startswith("$$") else " "
+        entries[key].append(f"{name}({place}){gap}{page.quote(term.chapter, term.sentence)}")
+    for synonym, meant in _synonyms(page, terms).items():
+        links = (f'<a href="#{_entry(_sort_key(name))}">{name}</a>' for name in meant)
+        entries[_sort_key(synonym)].append(
+            f"<dfn>{_capitalised(literal(synonym))}</dfn> See {' and '.join(links)}."
+        )
+    for letter, keys in groupby(sorted(entries), key=_initial):
         yield f"## {letter}"
-        for _, same in groupby(of_letter, key=lambda term: _sort_key(term.name)):
-            for count, term in enumerate(same):
-                name = "" if count else f"<dfn>{_capitalised(term.name)}</dfn> "
-                place = page.link(term.chapter, _place(term.chapter), term.anchor)
-                gap = "\n\n" if term.sentence.startswith("$$") else " "
-                yield f"{name}({place}){gap}{page.quote(term.chapter, term.sentence)}"
+        yield from (entry for key in keys for entry in entries[key])
 
 
 def subject_index(page: Page) -> Iterator[str]:
-    """Terms and topics. A term also lists the chapters that use it often."""
+    """Terms, topics and synonyms. A term also lists the chapters that use it often."""
     terms = _terms(page)
+    synonyms = _synonyms(page, terms)
     names: dict[str, str] = {}
     places: dict[str, dict[Chapter, str]] = defaultdict(dict)
     for name, chapter, anchor in _subjects(page, terms):
         names.setdefault(key := _sort_key(name), _capitalised(name))
         places[key].setdefault(chapter, f"<b>{page.number_link(chapter, anchor)}</b>")
-    prose = {chapter: chapter.prose.lower() for chapter in page.numbered}
-    for term in terms:
-        # A single word may be meant in its everyday sense, as "power" and "level" often are.
-        if re.search("[ -]", term.name) or len(term.name) > 9:
-            for chapter, text in prose.items():
-                if text.count(term.name.lower()) >= _MENTIONS_WORTH_LISTING:
-                    places[_sort_key(term.name)].setdefault(chapter, page.number_link(chapter))
+    for key, chapter in _frequent_uses(page, terms, synonyms):
+        places[key].setdefault(chapter, page.number_link(chapter))
+    for synonym, meant in synonyms.items():
+        key = _sort_key(synonym)
+        names[key] = f"{_capitalised(literal(synonym))} ({' or '.join(meant)})"
+        for name in meant:
+            places[key] = places[_sort_key(name)] | places[key]
     for letter, keys in groupby(sorted(names), key=_initial):
         entries = (
             ", ".join([names[key], *(places[key][c] for c in page.chapters if c in places[key])])
@@ -68,14 +78,46 @@ def _terms(page: Page) -> list[Term]:
     return [term for chapter in page.chapters for term in terms_in(chapter)]
 
 
+def _synonyms(page: Page, terms: list[Term]) -> dict[str, list[str]]:
+    """Other names for the terms of the chapters being built, each with the terms that it means."""
+    defined, synonyms = {_sort_key(term.name) for term in terms}, defaultdict(list)
+    for row in _rows(page, "synonyms.csv", "name", "see"):
+        if _sort_key(row["see"]) in defined and _sort_key(row["name"]) not in defined:
+            synonyms[row["name"]].append(row["see"])
+    return synonyms
+
+
+def _frequent_uses(
+    page: Page, terms: list[Term], synonyms: dict[str, list[str]]
+) -> Iterator[tuple[str, Chapter]]:
+    meanings = {term.name: [term.name] for term in terms} | synonyms
+    # A single word may be meant in its everyday sense, as "power" and "level" often are.
+    phrases = Phrases(name for name in meanings if re.search("[ –-]|[A-Z]{2}|.{11}", name))
+    for chapter in page.numbered:
+        uses = Counter[str]()
+        for phrase, count in phrases.count_in(chapter.prose).items():
+            uses.update({_sort_key(name): count for name in meanings[phrase]})
+        yield from ((key, chapter) for key in uses if uses[key] >= _MENTIONS_WORTH_LISTING)
+
+
 def _topics(chapter: Chapter) -> list[str]:
     named = (topic for cell in chapter.cells for topic in cell.metadata.get("topics", ()))
     return list(dict.fromkeys(named))
 
 
 def _topic_titles(page: Page) -> dict[str, str]:
-    with page.path.with_name("topics.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {row["id"]: row["title"] for row in csv.DictReader(file)}
+    return {row["id"]: row["title"] for row in _rows(page, "topics.csv", "id", "title")}
+
+
+def _rows(page: Page, name: str, *columns: str) -> list[dict[str, str]]:
+    """The full rows of a table beside the page. An older copy of the book may not have it."""
+    if not (path := page.path.with_name(name)).exists():
+        return []
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        table = csv.DictReader(file, skipinitialspace=True)
+        if not set(columns) <= set(table.fieldnames or ()):
+            raise BookError(f"The first line of {name} must be: {','.join(columns)}")
+        return [row for row in table if all(row[column] for column in columns)]
 
 
 def _subjects(page: Page, terms: list[Term]) -> Iterator[tuple[str, Chapter, str]]:
@@ -86,19 +128,24 @@ def _subjects(page: Page, terms: list[Term]) -> Iterator[tuple[str, Chapter, str
             yield literal(titles.get(topic, topic)), chapter, f"topic-{topic}"
 
 
+def _entry(key: str) -> str:
+    return f"entry-{key.replace(' ', '-')}"
+
+
 def _place(chapter: Chapter) -> str:
     return f"chapter {chapter.number}" if chapter.number else "appendix"
 
 
 def _capitalised(name: str) -> str:
-    is_symbol_first = re.match(r"[a-z]\b", name)  # as in p-value and t test
+    is_symbol_first = re.match(r"([a-z]|df)\b", name)  # as in p-value and t test
     return name if is_symbol_first else name[0].upper() + name[1:]
 
 
 def _sort_key(name: str) -> str:
     """Letters and digits alone, and singular, so that two spellings of a subject meet."""
-    letters = unicodedata.normalize("NFKD", re.sub(r"\\(?:math\w+|text)", "", name)).lower()
-    return " ".join(re.findall(r"[a-z0-9]+", re.sub(r"\\?['’]", "", letters))).removesuffix("s")
+    letters = unicodedata.normalize("NFKD", re.sub(r"\\(?:math\w+|text)", "", name))
+    words = re.findall(r"[A-Za-z0-9]+", re.sub(r"\\?['’]", "", letters))
+    return " ".join(words).removesuffix("s").lower()  # the S of GLS is no plural
 
 
 def _initial(name: str) -> str:

@@ -50,7 +50,6 @@ def write_source_pages(app: Sphinx, env: Any) -> None:
     if not (entry := env.domaindata["py"]["objects"].get("statbook.ols")):
         return
     folder = Path(app.outdir, _FOLDER)
-    folder.mkdir(parents=True, exist_ok=True)
     template, modules = _TEMPLATE.read_text(encoding="utf-8"), dict(_modules())
     shelf = Path(entry.docname).with_name("index").as_posix()
     home = shelf if shelf in env.found_docs else entry.docname
