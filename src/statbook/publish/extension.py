@@ -21,22 +21,19 @@ from statbook.explorer import markup
 from statbook.publish.browser_python import write_runner
 from statbook.publish.cache import Cache, digest
 from statbook.publish.contents import Contents
+from statbook.publish.course.calls import link_names_in_code, link_names_in_text
 from statbook.publish.course.digests import mark_tables_of_calls
 from statbook.publish.course.reference import (
     adopt_docstring_nodes,
     hide_private_parameters,
     protect_formulas,
 )
+from statbook.publish.course.source_pages import link_entries_to_source, write_source_pages
 from statbook.publish.drafts import write_whole
 from statbook.publish.errors import BookError
 from statbook.publish.mathematics import MATHJAX_CONFIG, MATHJAX_SCRIPT
 from statbook.publish.provenance import fingerprint
-from statbook.publish.references import (
-    link_calls_to_reference,
-    link_to_any_label,
-    number_by_chapter,
-    restore_sphinx_numbers,
-)
+from statbook.publish.references import link_to_any_label, number_by_chapter, restore_sphinx_numbers
 from statbook.publish.resume import add_resume_script
 from statbook.publish.solutions import KeepSolutionProse
 from statbook.publish.sources import Sources
@@ -182,6 +179,7 @@ def _configure(app: Sphinx, config: Config) -> None:
     config.mathjax3_config = deepcopy(MATHJAX_CONFIG)
     config.html_favicon = str(ASSETS / "icon.svg")
     config.templates_path = [*config.templates_path, str(ASSETS / "templates")]
+    config.copybutton_exclude = ".linenos, .gp, .go"  # copy an example without prompts or results
     config.default_role = "literal"
     config.add_module_names = False
     config.autodoc_typehints = "none"
@@ -233,7 +231,10 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", _configure)
     app.connect("builder-inited", _start)
     app.connect("doctree-read", link_to_any_label)
-    app.connect("doctree-read", link_calls_to_reference)
+    app.connect("doctree-read", link_names_in_text)
+    app.connect("doctree-read", link_entries_to_source)
+    app.connect("env-updated", write_source_pages)
+    app.connect("html-page-context", link_names_in_code)
     app.connect("doctree-read", mark_tables_of_calls)
     app.connect("doctree-read", adopt_docstring_nodes, priority=900)
     app.connect("autodoc-process-docstring", protect_formulas, priority=400)

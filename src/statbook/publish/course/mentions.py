@@ -13,7 +13,7 @@ _WORD_OR_MARK = re.compile(r"(?:non-)?\w+(?:['’]\w+)?|[^\w\s$*–-]")
 
 
 class Phrases:
-    """Only whole words match, and the longest phrase wins: a log-linear model is no linear model."""
+    """Only whole words match, and the longest wins: a log-linear model is no "linear model"."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._by_words = {_words(phrase): phrase for phrase in phrases}
