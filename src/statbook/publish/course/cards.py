@@ -54,7 +54,8 @@ def _flashcards(chapter: Chapter) -> Iterator[Card]:
             continue
         lines, end, are_deeper = cell.source.splitlines(), 0, False
         for card in directives_in(cell.source):
-            are_deeper |= DEEPER in " ".join(lines[end : card.lines[0]])
+            before = "\n".join(lines[end : card.lines[0]])
+            are_deeper |= DEEPER in re.split(r"(?m)^#+ .*", before)[-1]
             end = card.lines[1]
             if card.has_class("flashcard"):
                 front, back = inline_html_of(unlinked(card.title)), html_of(unlinked(card.body))
