@@ -41,14 +41,14 @@ def flattened(outline):
 
 
 def test_links_to_other_chapters_become_text(built):
-    site = built / "chosen" / "book"
+    site = built / "print" / "book"
     assert {page.name[:2] for page in site.glob("[1-9]*/*.html")} == {"05", "07"}
     page = (site / "2-inference/07-confidence-intervals.html").read_text(encoding="utf-8")
     assert 'href="05-testing.html"' in page and "38-bayes" not in page and "Chapter 38" in page
     assert "Exercise 7.1" in page
     glossary = (site / "appendix/glossary.html").read_text(encoding="utf-8")
     assert "chapter 7" in glossary and "chapter 17" not in glossary
-    assert not (built / "html").exists()
+    assert not (built / "html").exists() and not (built / "chosen").exists()
 
 
 def test_contents_bookmarks_and_printed_page_numbers_agree(pdf):

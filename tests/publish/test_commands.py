@@ -123,6 +123,7 @@ def test_a_folder_that_cannot_be_written_gets_one_line(book):
 def test_pdf_says_how_to_get_chromium(book, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(book.root / "nowhere"))
+    monkeypatch.setattr("statbook.publish.printer._CHANNELS", ())  # this machine may have Chrome
     assert "playwright install chromium" in refusal("pdf")
     assert list(book.builds.iterdir()) == []
 

@@ -113,7 +113,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     handout.add_argument("chapter", help=_CHAPTER)
     cards = command("cards", help="write the flashcards as an Anki deck")
-    pdf = command("pdf", help="print the book as one PDF; needs Chromium")
+    pdf = command("pdf", help="print the book as one PDF; needs Chrome, Edge or Chromium")
+    for maker in (build, pdf):
+        maker.add_argument(
+            "--no-solutions",
+            dest="solutions",
+            action="store_false",
+            help="leave out the solutions to the exercises; hints and quiz answers stay",
+        )
     for maker in (cards, pdf):
         maker.add_argument("chapters", nargs="*", metavar="chapter", help="take only these")
     for maker in (handout, cards, pdf):
@@ -150,7 +157,7 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
     book = Book.around(Path.cwd())
     match options.command:
         case "build":
-            commands.build(book, options.chapters, options.runtime)
+            commands.build(book, options.chapters, options.runtime, solutions=options.solutions)
         case "lab":
             commands.lab(book, options.chapter, others)
         case "slides":
@@ -167,7 +174,7 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
         case "cards":
             commands.cards(book, options.chapters, options.output)
         case "pdf":
-            commands.pdf(book, options.chapters, options.output)
+            commands.pdf(book, options.chapters, options.output, solutions=options.solutions)
         case "quiz":
             from statbook.publish.quizzes.export import export
 

@@ -14,15 +14,16 @@ from statbook.publish.output import save
 _FILE_NAME = "models-in-motion"
 
 
-def build(book: Book, chapters: Sequence[str], runtime: Path | None) -> None:
+def build(book: Book, chapters: Sequence[str], runtime: Path | None, *, solutions: bool) -> None:
     from statbook.publish.browser_python import check_runtime, place_runtime
     from statbook.publish.site import build_site
 
     if runtime:
         check_runtime(runtime := runtime.expanduser())
-    site = build_site(book, [book.chapter(name) for name in chapters])
+    site = build_site(book, [book.chapter(name) for name in chapters], solutions=solutions)
     place_runtime(site, runtime)
-    print(f"The book is ready. Open {(site / 'index.html').as_uri()}")
+    ready = "ready" if solutions else "ready, without solutions"
+    print(f"The book is {ready}. Open {(site / 'index.html').as_uri()}")
     if runtime:
         print(f'To run its cells, serve it: python -m http.server --directory "{site}"')
 
@@ -58,11 +59,13 @@ def cards(book: Book, chapters: Sequence[str], output: Path | None) -> None:
     print(f"Wrote {path}. In Anki, choose File > Import.")
 
 
-def pdf(book: Book, chapters: Sequence[str], output: Path | None) -> None:
+def pdf(book: Book, chapters: Sequence[str], output: Path | None, *, solutions: bool) -> None:
     from statbook.publish.pdf import write_pdf
 
-    write = partial(write_pdf, book, [book.chapter(name) for name in chapters])
-    print(f"Wrote {save(book, output or book.builds / f'{_FILE_NAME}.pdf', write)}")
+    chosen = [book.chapter(name) for name in chapters]
+    write = partial(write_pdf, book, chosen, solutions=solutions)
+    name = f"{_FILE_NAME}.pdf" if solutions else f"{_FILE_NAME}-no-solutions.pdf"
+    print(f"Wrote {save(book, output or book.builds / name, write)}")
 
 
 def refresh(book: Book, chapters: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ from statbook.publish.verify import Page, problems_in, read_pages
 
 _BUILT = (
     *("_static", "_sources", "_images", "_sphinx_design_static", "searchindex.js", ".buildinfo"),
-    *("**/*.figures", "**/*.html"),
+    *("_downloads", "**/*.figures", "**/*.html"),
 )
 # Scripts and styles that a page loads only if it has a use for them.
 _NEEDED_FOR = {
@@ -68,7 +68,8 @@ class _Site:
     """The steps of one build, in the order that Sphinx calls them.
 
     Sphinx notes a page as done before it has written it. So we add to an earlier site only if its
-    build left a receipt, at its very end, for the same list of pages. Any other is made afresh.
+    build left a receipt, at its very end, for the same list of pages and the same choice about
+    solutions. Any other is made afresh.
     """
 
     def __init__(self, app: Sphinx) -> None:
@@ -98,7 +99,8 @@ class _Site:
         config.include_patterns = [glob.escape(file.as_posix()) for file in files]
         config.external_site_map = parse_toc_data(deepcopy(self._toc))
 
-        self._plan = digest([str(self._folder), config.include_patterns]).encode()
+        plan = [str(self._folder), config.include_patterns, config.statbook_solutions]
+        self._plan = digest(plan).encode()
         self._is_afresh = not (self._receipt.exists() and self._receipt.read_bytes() == self._plan)
         if self._is_afresh:
             Path(app.doctreedir, ENV_PICKLE_FILENAME).unlink(missing_ok=True)
@@ -108,7 +110,10 @@ class _Site:
         if app.builder.name != "html":
             raise BuildFailed(f"The book builds as html, not as {app.builder.name}.")
         with _without_traceback():
-            self._sources = Sources(self._contents, self._paths, self._cache)
+            self._sources = Sources(
+                self._contents, self._paths, self._cache, solutions=app.config.statbook_solutions
+            )
+        app.builder.copysource = False  # type: ignore[attr-defined]  # `write_source` does that job
         self._receipt.unlink(missing_ok=True)
         if self._is_afresh:
             _remove_built_files(self._folder)
@@ -130,6 +135,14 @@ class _Site:
             with _without_traceback():
                 text = self._sources.publish(docname, self._page(docname), self._folder)
             source[0] = text or source[0]
+
+    def write_source(
+        self, app: Sphinx, name: str, _: str, context: dict[str, Any], *__: Any
+    ) -> None:
+        if name in self._paths and context.get("sourcename"):
+            file = self._folder / "_sources" / context["sourcename"]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(self._sources.download(name))
 
     def refresh_contents(self, app: Sphinx, env: Any) -> list[str]:
         """Every page shows the contents, so a new title or order rewrites them all."""
@@ -221,12 +234,14 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.set_html_assets_policy("always")  # Sphinx does not see the mathematics in raw HTML
     app.add_transform(KeepSolutionProse)
     app.add_config_value("statbook_chosen", [], "")
+    app.add_config_value("statbook_solutions", True, "")
     site = _Site(app)
     app.connect("config-inited", site.choose_pages, priority=950)  # after _toc.yml has been read
     app.connect("builder-inited", site.run_notebooks, priority=1)  # before anything is written
     app.connect("env-get-outdated", site.outdated)
     app.connect("source-read", site.supply_text)
     app.connect("env-updated", site.refresh_contents)
+    app.connect("html-page-context", site.write_source)
     app.connect("build-finished", site.verify, priority=900)
     app.connect("config-inited", _configure)
     app.connect("builder-inited", _start)

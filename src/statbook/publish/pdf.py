@@ -1,9 +1,9 @@
 """The book as one PDF. Each page of the site is printed alone, and then they are bound."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from html import escape
-from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from string import Template
@@ -13,48 +13,64 @@ from urllib.parse import unquote, urldefrag
 from playwright.sync_api import Browser
 from pypdf import PdfReader, PdfWriter
 from pypdf.constants import PageLabelStyle
-from pypdf.generic import ArrayObject, NameObject
+from pypdf.generic import ArrayObject, Fit, NameObject
 from tqdm import tqdm
 
 from statbook.publish.book import Book, read_notebook
 from statbook.publish.chapter import Chapter
 from statbook.publish.contents import Contents, Entry
 from statbook.publish.links import linked_pages
-from statbook.publish.printer import chromium, printed
+from statbook.publish.printer import Printout, chromium, printed
 from statbook.publish.site import build_site
 from statbook.publish.static_files import ASSETS
 
+_BIBLIOGRAPHY = "bibliography"
+_CITATION = re.compile(rf'href="(?:[^":]*/)?{_BIBLIOGRAPHY}\.html#([^"]+)"')
+_Places = dict[tuple[str, str], ArrayObject]
+"""Where in the PDF each page of the site, and each anchor in it, has come to be."""
+
 
 @dataclass(frozen=True)
-class _Printed:
+class _Printed(Printout):
     entry: Entry
     url: str
-    pdf: PdfReader
     first_page: int
 
-    @property
-    def title(self) -> str:
-        return str(self.pdf.metadata and self.pdf.metadata.title)
 
-
-def write_pdf(book: Book, chosen: Collection[Path], path: Path) -> None:
+def write_pdf(book: Book, chosen: Collection[Path], path: Path, *, solutions: bool = True) -> None:
     with chromium():
         pass  # if it is missing, say so now and not after the build
-    site = build_site(book, chosen)
-    entries = list(Contents(book.root))
-    if chosen:
-        wanted = {page for path in chosen for page in [path, *_appendices_cited_by(path)]}
-        entries = [entry for entry in entries if entry.path in wanted]
+    # In a folder of its own, so that printing never puts solutions into a site that has none.
+    site = build_site(book, chosen, solutions=solutions, folder="print")
+    pages = {
+        entry: site / entry.path.relative_to(book.root).with_suffix(".html")
+        for entry in _entries(book, chosen)
+    }
+    cited = {work for html in pages.values() for work in _CITATION.findall(html.read_text("utf-8"))}
     body: list[_Printed] = []
     with chromium() as browser:
         first_page = 1
-        for entry in tqdm(entries, desc="Printing", unit="chapter"):
-            html = site / entry.path.relative_to(book.root).with_suffix(".html")
-            if pdf := printed(browser, html, first_page=first_page):
-                body.append(_Printed(entry, html.as_uri(), PdfReader(BytesIO(pdf)), first_page))
-                first_page += len(body[-1].pdf.pages)
+        for entry, html in tqdm(pages.items(), desc="Printing", unit="chapter"):
+            works = cited if html.stem == _BIBLIOGRAPHY else None
+            if works == set():
+                continue
+            if out := printed(browser, html, first_page=first_page, cited=works):
+                body.append(
+                    _Printed(out.pdf, out.title, out.sections, entry, html.as_uri(), first_page)
+                )
+                first_page += len(out.pdf.pages)
         front = _front_matter(browser, site, body)
     _bound(front, body).write(path)
+
+
+def _entries(book: Book, chosen: Collection[Path]) -> list[Entry]:
+    """Chosen chapters come with the appendices that they link to, and with the bibliography."""
+    wanted = {page for path in chosen for page in [path, *_appendices_cited_by(path)]}
+    return [
+        entry
+        for entry in Contents(book.root)
+        if not chosen or entry.path in wanted or entry.path.name == f"{_BIBLIOGRAPHY}.md"
+    ]
 
 
 def _appendices_cited_by(path: Path) -> list[Path]:
@@ -76,12 +92,14 @@ def _front_matter(browser: Browser, site: Path, body: Sequence[_Printed]) -> Pdf
     html = site.parent / "front.html"
     text = template.substitute(static=escape((site / "_static").as_uri()), contents="".join(lines))
     html.write_text(text, encoding="utf-8")
-    return PdfReader(BytesIO(printed(browser, html, first_page=None) or b""))
+    front = printed(browser, html, first_page=None)
+    assert front
+    return front.pdf
 
 
 def _bound(front: PdfReader, body: Sequence[_Printed]) -> PdfWriter:
     writer, offset = PdfWriter(), len(front.pages)
-    places: dict[tuple[str, str], ArrayObject] = {}
+    places: _Places = {}
     sources = [("", front), *((member.url, member.pdf) for member in body)]
     links = []
     for url, pdf in sources:
@@ -95,7 +113,7 @@ def _bound(front: PdfReader, body: Sequence[_Printed]) -> PdfWriter:
     for url, page in links:
         kept = [link for link in page.annotations or () if _relink(link.get_object(), url, places)]
         page[NameObject("/Annots")] = ArrayObject(kept)
-    _add_bookmarks(writer, body, offset)
+    _add_bookmarks(writer, body, places)
     writer.set_page_label(0, offset - 1, style=PageLabelStyle.LOWERCASE_ROMAN)
     writer.set_page_label(offset, len(writer.pages) - 1, style=PageLabelStyle.DECIMAL, start=1)
     writer.add_metadata({"/Title": "Models in Motion"})
@@ -103,7 +121,7 @@ def _bound(front: PdfReader, body: Sequence[_Printed]) -> PdfWriter:
     return writer
 
 
-def _relink(link: Any, url: str, places: dict[tuple[str, str], ArrayObject]) -> bool:
+def _relink(link: Any, url: str, places: _Places) -> bool:
     """Point a link at its page of the PDF. False if it leads to a file that is not in the PDF."""
     if "/Dest" in link:
         anchor = link["/Dest"].lstrip("/")
@@ -119,21 +137,20 @@ def _relink(link: Any, url: str, places: dict[tuple[str, str], ArrayObject]) -> 
     return bool(place)
 
 
-def _add_bookmarks(writer: PdfWriter, body: Sequence[_Printed], offset: int) -> None:
-    def bookmark(title: str, page: int, parent: Any = None, *, is_open: bool = True) -> Any:
+def _add_bookmarks(writer: PdfWriter, body: Sequence[_Printed], places: _Places) -> None:
+    def bookmark(title: str, place: ArrayObject, parent: Any, *, is_open: bool = True) -> Any:
+        page, kind, *position = place
+        fit = Fit(kind, tuple(position))
         return writer.add_outline_item(
-            title=title, page_number=page, parent=parent, is_open=is_open
+            title=title, page_number=page, parent=parent, fit=fit, is_open=is_open
         )
 
-    bookmark("Contents", 1)
+    writer.add_outline_item(title="Contents", page_number=1)
     for part, group in groupby(body, key=lambda member: member.entry.part):
         members = list(group)
-        parent = bookmark(part, offset + members[0].first_page - 1) if part else None
+        parent = bookmark(part, places[members[0].url, ""], None) if part else None
         for member in members:
-            start = offset + member.first_page - 1
-            chapter = bookmark(member.title, start, parent, is_open=False)
-            # Chromium lists the title, and then a list of the sections, with subsections in lists.
-            sections = next((item for item in member.pdf.outline if isinstance(item, list)), [])
-            for section in (item for item in sections if not isinstance(item, list)):
-                page = member.pdf.get_destination_page_number(section) or 0
-                bookmark(section.title or "", start + page, chapter)
+            chapter = bookmark(member.title, places[member.url, ""], parent, is_open=False)
+            for anchor, heading in member.sections:
+                if place := places.get((member.url, anchor)):
+                    bookmark(heading, place, chapter)

@@ -1,18 +1,30 @@
-"""Printing pages of the built site with Chromium."""
+"""Printing pages of the built site with Chromium, Chrome or Edge."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
-from playwright.sync_api import Browser, Error, sync_playwright
+from playwright.sync_api import Browser, BrowserType, Error, sync_playwright
+from pypdf import PdfReader
 
 from statbook.publish.errors import BookError
 from statbook.publish.static_files import ASSETS
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+_CHANNELS = ("chrome", "msedge")  # Playwright knows where each system installs these
 _FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 _TEXT_WIDTH = {"width": 650, "height": 950}  # pixels within the margins that print.css sets
+
+
+@dataclass(frozen=True)
+class Printout:
+    pdf: PdfReader
+    title: str
+    sections: list[tuple[str, str]]
+    """The anchor and the heading of each."""
 
 
 def chromium_on_path() -> str | None:
@@ -21,22 +33,44 @@ def chromium_on_path() -> str | None:
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    """The one on PATH, or else the one that `playwright install` fetched."""
+    """The first that starts: one on PATH, the one that Playwright fetched, Chrome, or Edge."""
     with sync_playwright() as playwright:
-        program = chromium_on_path() or playwright.chromium.executable_path
-        if not Path(program).exists():
-            raise BookError(
-                "Chromium is needed, and was not found. Install it with your package manager, "
-                "or with: python -m playwright install chromium"
-            )
+        browser = _launched(playwright.chromium)
         try:
-            yield playwright.chromium.launch(executable_path=program, args=_FLAGS)
+            yield browser
         except Error as error:
-            raise BookError(f"Chromium failed: {error.message.splitlines()[0]}") from None
+            raise _failure(error) from None
 
 
-def printed(browser: Browser, html: Path, *, first_page: int | None) -> bytes | None:
-    """A page as PDF, numbered from `first_page`. None if it is of use only on a screen."""
+def _launched(launcher: BrowserType) -> Browser:
+    programs = filter(None, map(shutil.which, [*_NAMES, launcher.executable_path]))
+    choices = [*((path, None) for path in programs), *((None, name) for name in _CHANNELS)]
+    failures = []
+    for program, channel in choices:
+        try:
+            return launcher.launch(executable_path=program, channel=channel, args=_FLAGS)
+        except Error as error:
+            if f"'{channel}' is not found" not in error.message:
+                failures.append(error)
+    if failures:
+        raise _failure(failures[0])
+    raise BookError(
+        "Chrome, Edge or Chromium is needed, and none was found. Install one, "
+        "or run: python -m playwright install chromium"
+    )
+
+
+def _failure(error: Error) -> BookError:
+    return BookError(f"The browser failed: {error.message.splitlines()[0]}")
+
+
+def printed(
+    browser: Browser, html: Path, *, first_page: int | None, cited: Collection[str] | None = None
+) -> Printout | None:
+    """A page as PDF, numbered from `first_page`. None if it is of use only on a screen.
+
+    For a list of works, `cited` has the anchors of those to keep.
+    """
     page = browser.new_page(viewport=_TEXT_WIDTH, color_scheme="light")  # type: ignore[arg-type]
     try:
         page.set_default_timeout(0)
@@ -47,7 +81,10 @@ def printed(browser: Browser, html: Path, *, first_page: int | None) -> bytes | 
         if page.locator(".sb-screen-only").count():
             return None
         page.add_style_tag(path=ASSETS / "print.css")
-        page.evaluate((ASSETS / "print.js").read_text("utf-8"), first_page)
-        return page.pdf(prefer_css_page_size=True, print_background=True, tagged=True, outline=True)
+        options = {"firstPage": first_page, "cited": None if cited is None else list(cited)}
+        # Chromium's own outline says a heading twice if it has moved it to the next sheet.
+        sections = page.evaluate((ASSETS / "print.js").read_text("utf-8"), options)
+        pdf = page.pdf(prefer_css_page_size=True, print_background=True, tagged=True)
+        return Printout(PdfReader(BytesIO(pdf)), page.title(), list(map(tuple, sections)))
     finally:
         page.close()

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from jupyter_book.sphinx import build_sphinx
 
@@ -12,8 +11,13 @@ from statbook.publish.contents import Contents
 from statbook.publish.errors import BookError
 
 
-def build_site(book: Book, chosen: Collection[Path] = ()) -> Path:
-    """Build, and return the site's folder. Chosen notebooks go to a folder of their own."""
+def build_site(
+    book: Book, chosen: Collection[Path] = (), *, solutions: bool = True, folder: str | None = None
+) -> Path:
+    """Build, and return the site's folder.
+
+    That is `folder` in `_build`, if it is given. Chosen notebooks have one of their own.
+    """
     contents = Contents(book.root)
     if unlisted := set(chosen) - {entry.path for entry in contents}:
         path = min(unlisted)
@@ -21,9 +25,12 @@ def build_site(book: Book, chosen: Collection[Path] = ()) -> Path:
             f"{path.name} {contents.left_out().get(path, 'is not in _toc.yml')}, so it is no part "
             "of the book. To build it, give it a 'file:' line in _toc.yml."
         )
-    site = book.builds / "chosen" if chosen else book.site
+    folder = folder or ("chosen" if chosen else None)
+    site = book.builds / folder if folder else book.site
     site.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=site).close()  # Sphinx would report an unwritable folder at length
+    # Sphinx would report an unwritable folder at length, and on Windows tempfile would hang.
+    (probe := site / ".statbook-probe").touch()
+    probe.unlink(missing_ok=True)
 
     print("Building the book. Only what has changed is run again.", flush=True)
     status = build_sphinx(
@@ -35,8 +42,9 @@ def build_site(book: Book, chosen: Collection[Path] = ()) -> Path:
             "external_toc_path": (book.root / "_toc.yml").as_posix(),
             "latex_individualpages": False,
             "statbook_chosen": sorted(path.relative_to(book.root).as_posix() for path in chosen),
+            "statbook_solutions": solutions,
         },
-        doctreedir=book.builds / (".chosen-doctrees" if chosen else ".doctrees"),
+        doctreedir=book.builds / (f".{folder}-doctrees" if folder else ".doctrees"),
         quiet=True,
     )
     if status:

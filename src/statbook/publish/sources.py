@@ -1,10 +1,12 @@
 """The text that Sphinx is given for each page, in place of what is in its file."""
 
 from collections.abc import Mapping
+from itertools import dropwhile
 from pathlib import Path
 
 import nbformat
 
+from statbook.publish.book import LECTURE_TAG, has_tag, read_notebook
 from statbook.publish.cache import Cache, digest
 from statbook.publish.chapter import Chapter
 from statbook.publish.contents import Contents
@@ -12,19 +14,23 @@ from statbook.publish.course.generated import filled_in
 from statbook.publish.course.page import Page
 from statbook.publish.decks.linked_files import files_linked
 from statbook.publish.decks.markup import write_deck
+from statbook.publish.exercises import with_editors
 from statbook.publish.figures import publish_figures
 from statbook.publish.links import without_links_to
 from statbook.publish.page import for_the_page
 from statbook.publish.provenance import fingerprint
 from statbook.publish.resume import write_outline
 from statbook.publish.runnable import runnable
+from statbook.publish.solutions import markdown_without_solutions, without_solutions
 
 
 class Sources:
     """Notebooks get their results, and Markdown pages their generated parts."""
 
-    def __init__(self, contents: Contents, paths: Mapping[str, Path], cache: Cache) -> None:
-        self._paths, self._cache = paths, cache
+    def __init__(
+        self, contents: Contents, paths: Mapping[str, Path], cache: Cache, *, solutions: bool = True
+    ) -> None:
+        self._paths, self._cache, self._has_solutions = paths, cache, solutions
         building = set(paths.values())
         cache.update(sorted(path for path in building if path.suffix == ".ipynb"))
         # A link to a page that was not chosen, or that the reader has deleted, becomes plain text.
@@ -50,7 +56,20 @@ class Sources:
             return self._markdown.get(path)
         publish_figures(chapter, page)
         deck = write_deck(chapter, page, site)
-        return nbformat.writes(for_the_page(runnable(chapter, page, name), deck))
+        chapter = runnable(chapter, page, name)
+        if not self._has_solutions:
+            chapter = without_solutions(chapter)  # the notes have done their job
+        return nbformat.writes(for_the_page(chapter, deck))
+
+    def download(self, name: str) -> bytes:
+        """The file that the page offers as its source."""
+        path = self._paths[name]
+        if self._has_solutions:
+            return path.read_bytes()
+        if path.suffix == ".md":
+            return self._text(path).encode()
+        chapter = without_solutions(Chapter(path, read_notebook(path)))
+        return nbformat.writes(chapter.notebook).encode()
 
     def publish_outline(self, site: Path) -> None:
         names = {path: name for name, path in self._paths.items()}
@@ -63,8 +82,18 @@ class Sources:
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
                 cell.source = without_links_to(cell.source, path, self._absent)
-        return Chapter(path, notebook, part)
+        chapter = Chapter(path, notebook, part)
+        if self._has_solutions:
+            return chapter
+        # Only its solution tells whether an exercise needs an editor, so those are added first.
+        lecture = dropwhile(lambda cell: not has_tag(cell, LECTURE_TAG), notebook.cells)
+        chapter = chapter.with_cells([*with_editors(chapter).cells, *lecture])
+        return without_solutions(chapter, with_notes=True)
+
+    def _text(self, path: Path) -> str:
+        text = path.read_text(encoding="utf-8-sig")
+        return text if self._has_solutions else markdown_without_solutions(text, path)
 
     def _filled(self, path: Path) -> str:
-        text = without_links_to(path.read_text(encoding="utf-8-sig"), path, self._absent)
+        text = without_links_to(self._text(path), path, self._absent)
         return filled_in(text, Page(path, list(self._chapters.values())))

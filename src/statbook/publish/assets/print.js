@@ -1,5 +1,6 @@
-// Turns a page of the site into pages for paper. `firstPage` is null for unnumbered ones.
-async (firstPage) => {
+// Turns a page of the site into pages for paper. `firstPage` is null for unnumbered ones, and
+// `cited` for all but the bibliography. Returns the anchor and the heading of each section.
+async ({firstPage, cited}) => {
   await window.MathJax?.startup?.promise;
   const article = document.querySelector(".bd-article");
   const each = (selector, change) => article.querySelectorAll(selector).forEach(change);
@@ -17,6 +18,26 @@ async (firstPage) => {
   each(".toggle-hidden", (folded) => folded.classList.remove("toggle-hidden"));
   each("#jb-print-docs-body", (repeatedTitle) => repeatedTitle.remove());
   document.title = article.querySelector("h1").textContent.trim();
+
+  // Problems need a screen, and so does the section that is there to hold them.
+  each("section#problems:has(.sb-practice):not(:has(.exercise)), .cell:has(.sb-practice)", (e) => e.remove());
+
+  if (cited) each("p[id]", (work) => {
+    if (![work, ...work.querySelectorAll("[id]")].some(({id}) => cited.includes(id))) work.remove();
+  });
+
+  // Paper cannot fold a solution away, so they follow the last exercise. Each already links back.
+  const solutions = make("section", {id: "sb-solutions"}, make("h2", {}, "Solutions"));
+  each("div.solution", (solution) => {
+    const back = solution.querySelector(".admonition-title a[href^='#']");
+    const exercise = back && document.getElementById(decodeURIComponent(back.hash.slice(1)));
+    if (!exercise) return;
+    const link = make("a", {className: "sb-to-solution", href: `#${solution.id}`}, "Solution");
+    exercise.querySelector(".admonition-title").append(link);
+    const section = solution.closest("section:has(> h2)");
+    section ? section.after(solutions) : article.append(solutions);
+    solutions.append(solution);
+  });
 
   // A quiz lists its options first, and gives the answers afterwards.
   const answers = make("div", {className: "sb-quiz-answers"});
@@ -44,9 +65,11 @@ async (firstPage) => {
   const targets = [...article.querySelectorAll("[id]")].map(({id}) => make("a", {href: `#${id}`}));
   document.body.append(make("div", {hidden: true}, ...targets));
 
-  if (firstPage === null) return;
   const title = `"${CSS.escape(document.title)}"`;
-  document.head.append(make("style", {}, `
+  if (firstPage !== null) document.head.append(make("style", {}, `
     @page { @bottom-left { content: ${title}; } @bottom-right { content: counter(page); } }
     @page :first { counter-increment: page ${firstPage}; }`));
+
+  const headings = [...article.querySelectorAll("section[id] > h2")];
+  return headings.map((heading) => [heading.parentElement.id, heading.textContent.trim()]);
 }
