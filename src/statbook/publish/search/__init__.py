@@ -1,0 +1,1 @@
+"""Search over the sections of the built site: its index, its page, and arriving at a result."""
