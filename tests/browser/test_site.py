@@ -235,16 +235,6 @@ def appendix(site, name):
     return (site / f"book/appendix/{name}.html").as_uri()
 
 
-def test_search_works_from_disk(site, open_page):
-    page = open_page((site / "book/intro.html").as_uri(), **SLIDE)
-    page.locator(".search-button-field:visible").first.click()
-    page.keyboard.type("Greenwood")
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-    page.locator("#search-results").get_by_role("link", name="37. Survival analysis").first.click()
-    expect(page.locator("article")).to_contain_text("Greenwood")
-
-
 def test_review_has_every_card_and_a_passage_for_each(site, open_page):
     cards = open_page(appendix(site, "review")).evaluate(
         "[...document.querySelectorAll('.sb-review template')].map((card) => ({...card.dataset}))"

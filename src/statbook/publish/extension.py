@@ -41,7 +41,7 @@ from statbook.publish.static_files import ASSETS, write_static_files
 from statbook.publish.verify import Page, problems_in, read_pages
 
 _BUILT = (
-    *("_static", "_sources", "_images", "_sphinx_design_static", "searchindex.js", ".buildinfo"),
+    *("_static", "_sources", "_images", "_sphinx_design_static", ".buildinfo"),
     *("_downloads", "**/*.figures", "**/*.html"),
 )
 # Scripts and styles that a page loads only if it has a use for them.
@@ -231,6 +231,7 @@ def _drop_unused(app: Sphinx, name: str, template: str, context: dict[str, Any],
 def setup(app: Sphinx) -> dict[str, Any]:
     for name in ("mathjax", "autodoc", "napoleon"):
         app.setup_extension(f"sphinx.ext.{name}")
+    app.setup_extension("statbook.publish.search.extension")
     app.set_html_assets_policy("always")  # Sphinx does not see the mathematics in raw HTML
     app.add_transform(KeepSolutionProse)
     app.add_config_value("statbook_chosen", [], "")

@@ -63,7 +63,8 @@ function keepPlace(figuresNow) {
     const { states, place } = history.state?.visit ?? {};
     if (!states) {
       followAddress(figuresNow());
-      return goTo(document.getElementById(readAddress().id));
+      // A search result names a section, and may have marked a passage further down it.
+      return goTo(document.querySelector(".sb-landing") ?? document.getElementById(readAddress().id));
     }
     for (const figure of figuresNow()) if (states[figure.element.id]) figure.state = states[figure.element.id];
     if (place) goTo(document.getElementById(place.id), place.top);

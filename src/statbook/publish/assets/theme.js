@@ -1,7 +1,4 @@
-// Two repairs to the theme.
-
-// Search fetches each result's page for an excerpt, which a page opened from disk may not do.
-DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = location.protocol !== "file:";
+// A repair to the theme.
 
 addEventListener("DOMContentLoaded", () => {
   for (const arrow of document.querySelectorAll(".bd-sidenav summary")) {
