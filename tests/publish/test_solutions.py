@@ -83,16 +83,18 @@ def secrets_in(files):
 
 @pytest.fixture(scope="module")
 def sites(tmp_path_factory):
-    """The files of one folder, after each of three builds."""
+    """The files of one folder, with solutions, then without, then with them again."""
     book = SmallBook(tmp_path_factory.mktemp("book"))
     book.write("01-a", "# 1. One", *CELLS)
     (book.folder / "intro.md").write_text(FRONT)
     (book.folder / "answer.svg").write_text("<svg><!-- zbetween --></svg>")
     (book.folder / "answer.txt").write_text("zbetween")
     found = []
-    for options in ([], ["--no-solutions"], []):
-        status, printed, _ = book.build(*STATBOOK, "build", *options)
-        assert status == 0, printed
+    # `slides` builds the site too, and must not undo the choice.
+    for commands in (["build"], ["build --no-solutions", "slides"], ["build"]):
+        for command in commands:
+            status, printed, _ = book.build(*STATBOOK, *command.split())
+            assert status == 0, printed
         found.append(files_of(book.root / "_build/html"))
     return found
 

@@ -12,11 +12,16 @@ from statbook.publish.errors import BookError
 
 
 def build_site(
-    book: Book, chosen: Collection[Path] = (), *, solutions: bool = True, folder: str | None = None
+    book: Book,
+    chosen: Collection[Path] = (),
+    *,
+    solutions: bool | None = None,
+    folder: str | None = None,
 ) -> Path:
     """Build, and return the site's folder.
 
     That is `folder` in `_build`, if it is given. Chosen notebooks have one of their own.
+    Unless `solutions` says otherwise, a site that was built without them stays so.
     """
     contents = Contents(book.root)
     if unlisted := set(chosen) - {entry.path for entry in contents}:
@@ -31,6 +36,7 @@ def build_site(
     # Sphinx would report an unwritable folder at length, and on Windows tempfile would hang.
     (probe := site / ".statbook-probe").touch()
     probe.unlink(missing_ok=True)
+    solutions = _remembered(solutions, book.builds / f".{site.name}-without-solutions")
 
     print("Building the book. Only what has changed is run again.", flush=True)
     status = build_sphinx(
@@ -50,3 +56,12 @@ def build_site(
     if status:
         sys.exit(1)  # Sphinx has printed the reason
     return site
+
+
+def _remembered(solutions: bool | None, sign: Path) -> bool:
+    """Noted before the build, so that the choice outlasts one that fails."""
+    if solutions:
+        sign.unlink(missing_ok=True)
+    elif solutions is not None:
+        sign.touch()
+    return not sign.exists()
