@@ -2,14 +2,18 @@
 
 import csv
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from nbformat.v4 import new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+import statbook as sb
+from statbook.explorer.modes import STORED_FIGURE_MIME
 from statbook.publish.book import Book, read_notebook
 from statbook.publish.chapter import Chapter
 from statbook.publish.course.generated import filled_in
+from statbook.publish.course.mentions import Phrases
 from statbook.publish.course.page import Page
 from statbook.publish.course.terms import terms_in
 from statbook.publish.errors import BookError
@@ -71,7 +75,8 @@ def test_plain_text_stays_text():
 def test_a_title_stays_text(name):
     card = "```{admonition} Q <img>?\n:class: flashcard\n\nA\n```"
     chapter = chapter_of(f"# 1. A <img> title\n\n{card}")
-    chapter.notebook.cells[0].metadata.slideshow = {"slide_type": "slide"}
+    slide = new_markdown_cell("A slide", metadata={"slideshow": {"slide_type": "slide"}})
+    chapter.notebook.cells.append(slide)
     html = filled_in(f"<!-- generated: {name} -->", Page(REAL.path, [chapter]))
     assert "A &lt;img&gt; title" in html and "<img>" not in html
 
@@ -135,3 +140,80 @@ def test_the_course_plans_set_exercises_that_exist():
 def test_a_term_and_a_topic_of_one_name_share_a_line_of_the_index():
     index = filled_in("<!-- generated: index -->", REAL)
     assert len(re.findall(r"^- Huber\\?'s loss,", index, re.MULTILINE)) == 1
+
+
+@pytest.mark.parametrize(
+    ("prose", "found"),
+    [
+        ("A count distribution, and you don't test it.", {}),
+        (
+            "The $t$ distribution. Two T\ndistributions and a *t*-test.",
+            {"t distribution": 2, "t test": 1},
+        ),
+        ("Call it t. Test it with `t test`, as [here](t-test.md).", {}),
+        ("A log-linear model, a non-linear model and a linear modeller.", {"log-linear model": 1}),
+        ("GLMs, a GLMM, and glm.", {"GLM": 1}),
+        ("```{exercise} A t test\n:label: t-test\n\nA linear model.\n```", {"linear model": 1}),
+    ],
+)
+def test_the_index_counts_whole_words_only(prose, found):
+    phrases = Phrases(["t distribution", "t test", "linear model", "log-linear model", "GLM"])
+    assert phrases.count_in(prose) == found
+
+
+@pytest.mark.parametrize("page", ["glossary", "index"])
+def test_the_usual_names_of_a_regression_course_can_be_looked_up(page):
+    usual = (
+        "t test, z test, F test, t statistic, ANOVA, ANCOVA, Poisson regression, Cox regression, "
+        "logistic regression, ordinal regression, negative binomial regression, GLM, GLMM, VIF, "
+        "dummy variable, OLS, GLS, MLE, AIC, R-squared, RMSE, multicollinearity, log odds, "
+        "heteroskedasticity, dependent variable, relative risk, stepwise selection, MCMC, PCA"
+    )
+    text = filled_in(f"<!-- generated: {page} -->", REAL).replace("\\", "").lower()
+    listed = set(re.findall(r"^(?:- |<dfn[^>]*>)(.+?)(?:,| \(|</dfn>)", text, re.MULTILINE))
+    assert set(usual.lower().split(", ")) <= listed
+
+
+def test_every_synonym_leads_to_a_definition():
+    glossary = filled_in("<!-- generated: glossary -->", REAL)
+    with (APPENDIX / "synonyms.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    links = re.findall(r'<a href="#([^"]+)">([^<]+)', glossary)
+    assert sorted(name for _, name in links) == sorted(row["see"] for row in rows)
+    assert all(f'id="{anchor}"' in glossary for anchor, _ in links)
+
+
+def test_synonyms_are_optional_and_may_come_from_a_spreadsheet(tmp_path):
+    page = Page(tmp_path / "page.md", [chapter_of("A ***term*** is it.")])
+    assert "see" not in filled_in("<!-- generated: glossary -->", page)
+    table = "name,see\r\n<i>,Terms\r\nhalf a row\r\nlost,not defined\r\n"
+    (tmp_path / "synonyms.csv").write_bytes(table.encode("utf-8-sig"))
+    glossary = filled_in("<!-- generated: glossary -->", page)
+    assert r'\<i\></dfn>: see <a href="#entry-term">' in glossary and glossary.count("see") == 1
+    (tmp_path / "synonyms.csv").write_text("name;see\n")
+    with pytest.raises(BookError, match=r"synonyms\.csv must be: name,see"):
+        filled_in("<!-- generated: glossary -->", page)
+
+
+def test_every_explorer_has_a_title_of_its_own():
+    cells = [
+        cell for chapter in REAL.chapters if chapter.path.stem != "intro" for cell in chapter.cells
+    ]
+    explorers = [
+        cell for cell in cells if cell.cell_type == "code" and "@sb.explore" in cell.source
+    ]
+    titles = [cell.metadata["title"] for cell in explorers]
+    assert len(set(titles)) == len(titles) > 200
+
+
+def test_a_tile_is_named_by_its_title_or_else_by_its_number_and_heading():
+    explorer = sb.explore(n=sb.Slider([1, 2]), alt="A line")(lambda ax, n: ax.plot([0, n]) and None)
+    chapter = chapter_of("# 1. A\n\n## Lines")
+    for metadata in ({"title": "A <b> line"}, {}, {}):
+        output = new_output("display_data", {"text/plain": ""})
+        output.data[STORED_FIGURE_MIME] = asdict(explorer.stored())
+        chapter.notebook.cells.append(new_code_cell(metadata=metadata, outputs=[]))
+        chapter.notebook.cells[-1].outputs.append(output)
+    html = filled_in("<!-- generated: gallery -->", Page(REAL.path, [chapter]))
+    names = re.findall("<b>(.*?)</b></a>", html)
+    assert names == ["A &lt;b&gt; line", "Figure 1.2: Lines", "Figure 1.3: Lines"]

@@ -42,7 +42,8 @@ def _tile(page: Page, chapter: Chapter, figure: PageFigure) -> str:
     picture = f'<img src="{thumbnail}" alt="" loading="lazy" width="640" height="400">'
     stored = figure.stored
     words = stored.guess["question"] if stored.guess else stored.caption or stored.alt
-    caption = escape(" ".join(words.split()))
+    is_unfinished = stored.guess and not words.rstrip().endswith(("?", ".", "…"))
+    caption = escape(" ".join(words.split())) + (" …" if is_unfinished else "")
     name = escape(_name(chapter, figure))
     link = page.link(chapter, f"{picture}<b>{name}</b>", figure.anchor)
     return f"<li>{link}<small>{title_html(chapter)}</small><span>{caption}</span></li>"

@@ -30,7 +30,7 @@ def glossary(page: Page) -> Iterator[str]:
     for synonym, meant in _synonyms(page, terms).items():
         links = (f'<a href="#{_entry(_sort_key(name))}">{name}</a>' for name in meant)
         entries[_sort_key(synonym)].append(
-            f"<dfn>{_capitalised(literal(synonym))}</dfn> See {' and '.join(links)}."
+            f"<dfn>{_capitalised(literal(synonym))}</dfn>: see {' and '.join(links)}."
         )
     for letter, keys in groupby(sorted(entries), key=_initial):
         yield f"## {letter}"

@@ -22,6 +22,7 @@ import statbook
 from statbook.publish.cache import digest
 from statbook.publish.drafts import write_whole
 from statbook.publish.markdown import highlighted
+from statbook.publish.provenance import fingerprint
 
 _LIBRARY = Path(statbook.__file__).parent
 _TEMPLATE = _LIBRARY / "publish/assets/source.html"
@@ -47,15 +48,17 @@ def link_entries_to_source(app: Sphinx, doctree: nodes.document) -> None:
 
 def write_source_pages(app: Sphinx, env: Any) -> None:
     """Only in a book with a reference, and only for the modules that have changed."""
-    if not (entry := env.domaindata["py"]["objects"].get("statbook.ols")):
+    objects = env.domaindata["py"]["objects"]
+    pages = sorted(entry.docname for name, entry in objects.items() if name.startswith("statbook."))
+    if not pages:
         return
     folder = Path(app.outdir, _FOLDER)
     template, modules = _TEMPLATE.read_text(encoding="utf-8"), dict(_modules())
-    shelf = Path(entry.docname).with_name("index").as_posix()
-    home = shelf if shelf in env.found_docs else entry.docname
+    index = Path(pages[0]).with_name("index").as_posix()
+    home = index if index in env.found_docs else pages[0]
     for name, path in modules.items():
         code, page = path.read_text(encoding="utf-8"), folder / f"{name}.html"
-        version = digest([code, template, home])
+        version = digest([code, template, home, fingerprint(Path(__file__))])
         if not (page.exists() and version in page.read_text(encoding="utf-8")):
             html = Template(template).substitute(
                 version=version,
