@@ -192,7 +192,8 @@ def _configure(app: Sphinx, config: Config) -> None:
     config.mathjax3_config = deepcopy(MATHJAX_CONFIG)
     config.html_favicon = str(ASSETS / "icon.svg")
     config.templates_path = [*config.templates_path, str(ASSETS / "templates")]
-    config.copybutton_exclude = ".linenos, .gp, .go"  # copy an example without prompts or results
+    # Copy an example without prompts or results. The button has read its own setting by now.
+    config.html_context["copybutton_exclude"] = ".linenos, .gp, .go"
     config.default_role = "literal"
     config.add_module_names = False
     config.autodoc_typehints = "none"
