@@ -7,7 +7,6 @@ from html import escape
 from pathlib import Path
 from secrets import token_hex
 from string import Template
-from tempfile import TemporaryFile
 
 from statbook.explorer.assets import asset
 from statbook.explorer.markup import figure_html, frames_script, page_script
@@ -28,7 +27,7 @@ def save_page(path: str | os.PathLike[str], name: str, draw: Callable[[], Stored
     _check_destination(target)
     page = _page(name, draw())
     _check_destination(target)  # again, since drawing may have taken minutes
-    draft = target.with_name(f".statbook-{token_hex(4)}")
+    draft = _draft_beside(target)
     try:
         draft.write_bytes(_first_line(page) + page)
         draft.replace(target)
@@ -64,9 +63,15 @@ def _is_as_saved(path: Path) -> bool:
         return line.startswith(_FIRST_LINE[:30]) and line == _first_line(file.read())
 
 
+def _draft_beside(path: Path) -> Path:
+    """Where writing is denied on Windows, `tempfile` would go on trying other names for hours."""
+    return path.with_name(f".statbook-{token_hex(8)}")
+
+
 def _check_destination(path: Path) -> None:
     try:
-        TemporaryFile(dir=path.parent).close()
+        (trial := _draft_beside(path)).touch(exist_ok=False)
+        trial.unlink()
         if path.is_file():
             path.open("r+b").close()  # renaming over a read-only file would succeed
     except OSError as error:

@@ -19,6 +19,8 @@ CLAIMS_TAG = "claims"
 LECTURE_TAG = "lecture"
 """Marks the heading from which on cells belong to the deck and not to the page."""
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+FOLDED = {"jupyter": {"source_hidden": True}, "cellView": "form"}
+"""The metadata that folds a cell's code, in Jupyter and in Colab."""
 
 
 @dataclass(frozen=True)

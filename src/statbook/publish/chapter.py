@@ -89,6 +89,9 @@ class Chapter:
         used = set(re.findall(r"\bsb\.(\w+)", self.code))
         return sorted(used & set(dir(statbook)), key=str.lower)
 
+    def exercise_number(self, count: int) -> str:
+        return f"{self.number}.{count}" if self.number else str(count)
+
     def with_cells(self, cells: list[NotebookNode]) -> "Chapter":
         return Chapter(self.path, NotebookNode(self.notebook, cells=cells), self.part)
 

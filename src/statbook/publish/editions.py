@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 _EDITORS_NOTES = {
     *("kernelspec", "language_info", "widgets", "trusted", "execution", "ExecuteTime"),
     *("collapsed", "scrolled", "jupyter", "jp-MarkdownHeadingCollapsed"),
-    *("vscode", "pycharm", "colab", "id", "outputId", "executionInfo"),
+    *("vscode", "pycharm", "colab", "cellView", "id", "outputId", "executionInfo"),
 }
 _DEFAULTS = {
     "editable": True,

@@ -89,4 +89,5 @@ def _pieces(cell: NotebookNode) -> Iterator[NotebookNode]:
     cuts = sorted({0, len(lines), *(line for bound in bounds for line in bound.lines)})
     for start, end in pairwise(cuts):
         if text := "\n".join(lines[start:end]).strip("\n"):
-            yield new_markdown_cell(text, metadata=cell.metadata)
+            pasted = {"attachments": cell.attachments} if "attachments" in cell else {}
+            yield new_markdown_cell(text, metadata=cell.metadata, **pasted)

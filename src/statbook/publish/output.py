@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from statbook.publish.book import Book
+from statbook.publish.drafts import scratch_folder
 from statbook.publish.errors import BookError
 
 
@@ -16,9 +16,8 @@ def save(book: Book, path: Path, write: Callable[[Path], object]) -> Path:
     """
     path = path.absolute()
     _check_is_free(book, path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".statbook-") as scratch:
-        write(draft := Path(scratch, path.name))
+    with scratch_folder(path.parent) as scratch:
+        write(draft := scratch / path.name)
         _check_is_free(book, path)
         draft.replace(path)
     return path

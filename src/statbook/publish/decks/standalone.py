@@ -2,7 +2,6 @@
 
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from nbformat import NotebookNode
 
@@ -11,6 +10,7 @@ from statbook.publish.cache import Cache, digest
 from statbook.publish.chapter import Chapter
 from statbook.publish.decks.lecture import Lecture
 from statbook.publish.decks.markup import deck_html
+from statbook.publish.drafts import scratch_folder
 from statbook.publish.errors import BookError
 from statbook.publish.figures import publish_figures
 from statbook.publish.static_files import write_static_files
@@ -30,9 +30,8 @@ def deck_folder(book: Book, source: Path) -> Path:
 def build_deck(book: Book, lecture: Lecture) -> Path:
     """Return the deck's page. A failure leaves the earlier deck as it was."""
     folder = deck_folder(book, lecture.source)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".statbook-") as scratch:
-        page = Path(scratch, _PAGE)
+    with scratch_folder(folder.parent) as scratch:
+        page = scratch / _PAGE
         shown = NotebookNode(cells=_run_cells_shown(book, lecture))
         publish_figures(Chapter(lecture.source, shown), page)
         page.write_text(deck_html(lecture.title, lecture.slides, page), encoding="utf-8")
