@@ -1,18 +1,19 @@
 """The Sphinx extension that puts this search in the place of Sphinx's own."""
 
-import csv
 from pathlib import Path
 from typing import Any
 
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
 
+from statbook.publish.course.tables import rows_of
 from statbook.publish.drafts import write_whole
 from statbook.publish.search.index import index_script
-from statbook.publish.search.sections import sections_in
+from statbook.publish.search.sections import name_after_cards, sections_in
 
 _ASSETS = Path(__file__).parent / "assets"
-_TOPICS = "book/appendix/topics.csv"
+_APPENDIX = "book/appendix"
+_REVIEW = f"{_APPENDIX}/review"
 _SCRIPTS = {
     "search.js": ("query.js", "ranking.js", "marking.js", "results.js"),
     "found.js": ("marking.js", "found.js"),
@@ -49,19 +50,17 @@ def _write_index(app: Sphinx, error: Exception | None) -> None:
     """Every page is read again as it now stands, so the index cannot fall behind the site."""
     if error:
         return
-    topics = _topic_titles(Path(app.srcdir, _TOPICS))
-    pages = {
-        name: sections_in(Path(app.outdir, f"{name}.html").read_text("utf-8"), topics)
+    appendix = Path(app.srcdir, _APPENDIX)
+    html = {
+        name: Path(app.outdir, f"{name}.html").read_text("utf-8")
         for name in sorted(app.env.found_docs)
     }
-    _write(app, "search-index.js", index_script(pages))
-
-
-def _topic_titles(path: Path) -> dict[str, str]:
-    if not path.exists():
-        return {}
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return {row["id"]: row["title"] for row in csv.DictReader(file)}
+    topics = {row["id"]: row["title"] for row in rows_of(appendix / "topics.csv", "id", "title")}
+    pages = {name: sections_in(text, topics) for name, text in html.items()}
+    name_after_cards(pages, html.get(_REVIEW, ""))
+    synonyms = rows_of(appendix / "synonyms.csv", "name", "see")
+    script = index_script(pages, [(row["name"], row["see"]) for row in synonyms])
+    _write(app, "search-index.js", script)
 
 
 def _write(app: Sphinx, name: str, text: str) -> None:

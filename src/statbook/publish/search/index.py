@@ -16,7 +16,7 @@ from typing import Any
 from statbook.publish.search.sections import Mark, Section
 from statbook.publish.search.words import IGNORED, american, stem, words_in
 
-_SYNONYMS = Path(__file__).with_name("synonyms.txt")
+_WORDINGS = Path(__file__).with_name("wordings.txt")
 # These pages repeat the chapters, so only their openings are searched.
 _DIGESTS = {"decks", "equivalents", "formulas", "gallery", "glossary", "misconceptions"} | {
     *("review", "subject-index", "syllabus")
@@ -29,14 +29,17 @@ _WEIGHT_OF_APPENDIX = 0.7
 _WEIGHT_OF_DEPTH = 0.92
 
 
-def index_script(pages: Mapping[str, list[Section]]) -> str:
-    """`pages` go by their names in Sphinx. A page opened from disk may load only a script."""
+def index_script(pages: Mapping[str, list[Section]], other_names: list[tuple[str, str]]) -> str:
+    """A script, because a page opened from disk may load nothing else.
+
+    `pages` go by their names in Sphinx. `other_names` are the glossary's pairs of synonyms.
+    """
     pages = {
         name: sections[:1] if PurePosixPath(name).name in _DIGESTS else sections
         for name, sections in pages.items()
         if sections
     }
-    synonyms = list(_synonyms())
+    synonyms = [*_wordings(), *((list(pair), list(pair)) for pair in other_names)]
     sections = list(chain.from_iterable(pages.values()))
     vocabulary = _Vocabulary(
         [passage for section in sections for passage in section.passages]
@@ -80,6 +83,7 @@ def _page(name: str, sections: list[Section], vocabulary: _Vocabulary) -> dict[s
     return {
         "address": f"{name}.html",
         "title": sections[0].heading,
+        "titleCodes": vocabulary.coded(sections[0].heading.lstrip("0123456789")),
         "sections": [
             {
                 "anchor": section.anchor,
@@ -108,9 +112,9 @@ def _weights(name: str, sections: list[Section]) -> Iterator[float]:
         yield _WEIGHT_OF_KIND.get(section.kind, weight * _WEIGHT_OF_ANCHOR.get(section.anchor, 1))
 
 
-def _synonyms() -> Iterator[tuple[list[str], list[str]]]:
+def _wordings() -> Iterator[tuple[list[str], list[str]]]:
     """For each line, the phrases that may be asked for, and those that are then looked for."""
-    for line in _SYNONYMS.read_text("utf-8").splitlines():
+    for line in _WORDINGS.read_text("utf-8").splitlines():
         if line.strip() and not line.startswith("#"):
             sides = line.split(">")
             yield sides[0].split(","), sides[-1].split(",")

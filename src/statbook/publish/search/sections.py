@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import PurePosixPath
 
 import turbohtml
 from turbohtml import Element, Text
@@ -11,10 +12,12 @@ from turbohtml import Element, Text
 from statbook.publish.search.formulas import plain_formula
 from statbook.publish.search.words import stems_in
 
-# Answers, tests of the reader, furniture, and formulas too large for an excerpt.
+# Answers, tests of the reader, and furniture.
 _LEFT_OUT = """.solution, .hint, .flashcard, .sb-practice, .sb-question, .sb-answer, .sb-review,
-    .sb-deck-link, .sb-used, .headerlink, .rubric, .toctree-wrapper, div.math, summary, thead,
+    .sb-deck-link, .sb-used, .headerlink, .rubric, .toctree-wrapper, summary, thead,
     script, style, noscript, dd pre, #quiz, #flashcards"""
+# A chapter's note of its length and prerequisites names what other chapters teach.
+_BEFORE_YOU_START = re.compile(r"Allow about .* to reach the summary")
 _HEADINGS = {"h1", "h2", "h3", "h4"}
 _PASSAGES = {"p", "tr", "figcaption"}
 # A name that is called, that follows its R package, or that is all of the code.
@@ -25,13 +28,14 @@ _OWNER = re.compile(r"^(?:sb|sm|smf|stats|np|pd|fit|model)\.(?:\w+\.)*")
 class Mark(Enum):
     """The ways in which the book says what a section teaches, by how surely each says it."""
 
+    TITLE = 1.1
     TERM = 1.0
-    TITLE = 0.95
     HEADING = 0.9
     TOPIC = 0.85
     STATEMENT = 0.7
     JOB = 0.65
     CALL = 0.6
+    QUESTION = 0.55
     MYTH = 0.5
 
 
@@ -79,6 +83,20 @@ def sections_in(html: str, topic_titles: Mapping[str, str]) -> list[Section]:
     return reader.sections
 
 
+def name_after_cards(pages: Mapping[str, list[Section]], review_html: str) -> None:
+    """A flashcard asks as a student would, and the review page knows which section answers it."""
+    sections = {
+        (PurePosixPath(name).name, section.anchor): section
+        for name, of_page in pages.items()
+        for section in of_page
+    }
+    for card in turbohtml.parse(review_html).select("template[data-kind=flashcard]"):
+        place = str(card.attr("data-chapter")), str(card.attr("data-anchor"))
+        if place in sections:
+            question = turbohtml.parse(card.inner_html).select(".sb-front")[0]
+            sections[place].names.append(Name(_text(question), Mark.QUESTION))
+
+
 class _Reader:
     def __init__(self, topic_titles: Mapping[str, str]) -> None:
         self.sections: list[Section] = []
@@ -90,9 +108,7 @@ class _Reader:
         for element in _elements(parent):
             anchor = str(element.attr("id") or "")
             if element.tag in _HEADINGS:
-                self._start(Section(str(parent.attr("id") or ""), _text(element)))
-                mark = Mark.TITLE if element.tag == "h1" else Mark.HEADING
-                self.sections[-1].name(re.sub(r"^\d+\. ", "", _text(element)), mark)
+                self._heading(element, parent)
             elif not self.sections:
                 self.read(element)
             elif anchor.startswith("topic-"):
@@ -104,10 +120,19 @@ class _Reader:
                 self._title(_text(element), parent)
             elif element.has_class("cell"):
                 self._cell(element)
+            elif element.has_class("math"):
+                self._displayed_formula()
             elif element.tag in _PASSAGES:
                 self._passage(element)
             else:
                 self.read(element)
+
+    def _heading(self, heading: Element, parent: Element) -> None:
+        self._start(section := Section(str(parent.attr("id") or ""), _text(heading)))
+        mark = Mark.TITLE if heading.tag == "h1" else Mark.HEADING
+        section.name(re.sub(r"^\d+\. ", "", section.heading), mark)
+        if heading.tag == "h1" and (number := re.match(r"\d+(?=\. )", section.heading)):
+            section.name(f"Chapter {number[0]}", Mark.TITLE)
 
     def _start(self, section: Section) -> None:
         self.sections.append(section)
@@ -131,7 +156,8 @@ class _Reader:
         name = re.sub(r"^\w+ [\d.]+ \((.*)\)$", r"\1", title)
         if box.has_class("exercise"):
             self._start(Section(str(box.attr("id") or ""), title, "exercise"))
-            name = title
+        if number := re.match(r"\w+ \d+\.\d+", title):  # as in Exercise 7.1
+            self.sections[-1].name(number[0], Mark.TITLE)
         is_myth = box.has_class("misconception")
         self.sections[-1].name(name, Mark.MYTH if is_myth else Mark.STATEMENT)
         if is_myth:  # and its first words would make no sense without it
@@ -143,6 +169,12 @@ class _Reader:
         for caption in cell.select("figcaption"):
             self._passage(caption)
 
+    def _displayed_formula(self) -> None:
+        """It is too large for an excerpt, so the sentence that leads into it trails off."""
+        passages = self.sections[-1].passages
+        if passages and not passages[-1].endswith((".", "…")):
+            passages[-1] += " …"
+
     def _passage(self, element: Element) -> None:
         self._take_topics()
         section = self.sections[-1]
@@ -151,7 +183,8 @@ class _Reader:
         cells = list(_elements(element)) if element.tag == "tr" else [element]
         if element.tag == "tr" and element.closest(".sb-calls") and len(cells) > 1:
             self.rows_of_calls.append((section, cells))
-        if text := " · ".join(filter(None, map(_text, cells))):
+        text = " · ".join(filter(None, map(_text, cells)))
+        if text and not _BEFORE_YOU_START.match(text):
             section.passages.append(text)
 
 
@@ -192,4 +225,4 @@ def _pieces(element: Element) -> Iterator[str]:
         elif isinstance(child, Element) and child.has_class("math"):
             yield plain_formula(child.text.strip()[2:-2])
         elif isinstance(child, Element):
-            yield from _pieces(child)
+            yield from " " if child.tag == "br" else _pieces(child)

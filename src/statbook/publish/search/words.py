@@ -8,10 +8,10 @@ import snowballstemmer
 
 # They neither count in a query nor break a phrase. "Or" is an odds ratio, and "I" a type of error.
 IGNORED = frozenset(
-    """a about an and are as at be been by can could define definition did do does explain
-    explanation for from has have how if in into is it its me meaning my of on our should so than
-    that the their them then there these they this to use used using versus vs was we were what when
-    where which who why will with would you your""".split()  # noqa: SIM905
+    """a about an and are as at be been by can could did do does for from has have how if in into
+    is it its me meaning my of on our should so than that the their them then there these they this
+    to use used using versus vs was we were what when where which who why will with would you
+    your""".split()  # noqa: SIM905
 )
 _AMERICAN = {
     r"(?<=\w{3})is(?=e|ing|ation)": "iz",

@@ -3,6 +3,7 @@
 const MOST_LETTERS = 200;
 const MOST_WORDS = 12;
 const MOST_READINGS = 24;
+const LONG_WORD = 8; // letters
 const ENDING = /^.?(ness|ing|ed|ers?|it(y|ies)|ly|al|ally|a?tions?|i[sz](ed?|ing|ation))$/;
 const TRUST = { synonym: 0.95, respaced: 0.95, guess: 0.9, doubt: 0.8, dropped: 0.5 };
 
@@ -42,6 +43,7 @@ function likeliest(passes) {
 
 /** The pairs of words, side by side in some name, that make this one when run together. */
 function splitsOf(word) {
+  if (/\d/.test(word)) return [];
   const pairs = [...word].map((_, k) => [word.slice(0, k), word.slice(k)]);
   return pairs.filter((pair) => coded(pair).length === 2 && allNames.includes(coded(pair))).map((pair) => pair.join(" "));
 }
@@ -54,7 +56,7 @@ function guessesAt(word) {
   if (guesses.length) return guesses;
   const root = (known) => known.length >= 4 && word.startsWith(known) && ENDING.test(word.slice(known.length));
   const isSlipOfIgnored = index.ignored.some((known) => isWithin(1, word, known));
-  return [...likeliest(root), ...(word.length >= 8 ? near(2) : []), ...(isSlipOfIgnored ? [""] : [])];
+  return [...likeliest(root), ...(word.length >= LONG_WORD ? near(2) : []), ...(isSlipOfIgnored ? [""] : [])];
 }
 
 function coded(words) {
@@ -69,13 +71,16 @@ function optionsAt(words, k) {
   if (ignored.has(word)) return [[word, 1, 1], ...options];
   options.push(...splitsOf(word).map((pair) => [pair, TRUST.respaced, 1]));
   if (!codeOf.has(word)) {
-    return [[word, 1, 1], ...options, ...guessesAt(word).map((guess, rank) => [guess, TRUST.guess - rank / 50, 1])];
+    const guesses = guessesAt(word).map((guess, rank) => [guess, TRUST.guess - rank / 50, 1]);
+    // A short word may be one that the book lacks, and be near another by chance. A long one seldom is.
+    const isSurelyMistyped = guesses.length && word.length >= LONG_WORD;
+    return [...(isSurelyMistyped ? [] : [[word, 1, 1]]), ...options, ...guesses];
   }
   // A slip may make another real word, as in "principle components". Its neighbours give it away.
   const [before, after] = [coded(words.slice(0, k)).slice(-1), coded(words.slice(k + 1)).slice(0, 1)];
   const fits = (code, text) => (before && text.includes(before + code)) || (after && text.includes(code + after));
   const isDoubtful = word.length >= 4 && (before || after) && !fits(codeOf.get(word), allCodes);
-  const slips = word.length >= 8 && !allNames.includes(codeOf.get(word)) ? 2 : 1;
+  const slips = word.length >= LONG_WORD && !allNames.includes(codeOf.get(word)) ? 2 : 1;
   const others = isDoubtful ? likeliest((known) => isWithin(slips, word, known) && fits(codeOf.get(known), allNames)) : [];
   return [[word, 1, 1], ...options, ...others.map((other) => [other, TRUST.doubt, 1])];
 }
@@ -113,6 +118,7 @@ function subjectOf(query) {
   const subject = query
     .slice(0, MOST_LETTERS)
     .replace(/^(\s*what do(?:es)? .+) mean\W*$/i, "$1")
+    .replace(/\b(do|should|can|did|would|am|if|when) i\b/gi, "$1") // not the I of "type I"
     .replace(/ (in|with|using) (r|python|statsmodels|scipy|statbook)\W*$/i, "")
     .replace(/\b\w+::(?=\w)|\b(statsmodels|scipy|sm|smf|stats|np|pd)\.(\w+\.)*(?=\w)/g, "")
     .replace(/[A-Za-z]+/g, (word) => (codeOf.has(word.toLowerCase()) ? word : word.replace(/(?<=[a-z]{2})(?=[A-Z])/g, " ")));

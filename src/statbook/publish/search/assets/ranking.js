@@ -4,6 +4,7 @@
 const NAME_WEIGHT = 2.5;
 const EVERYDAY_RARITY = 4.3; // that of a word in one section in seventy
 const SLIGHT_PASSAGE = 15; // words: one that only leads in to the next
+const IN_TITLE = 0.8; // the worth of a word in the title of a section's page
 const LEAST_SHARE = 0.45; // of the query, that a section must have
 const LEAST_SCORE = 0.15; // as a share of the best
 
@@ -56,8 +57,7 @@ function fitOfCall(call, section, codes) {
 function fitOfName([name, weight, , isCall], section, codes) {
   if (isCall) return codes.includes(name) ? weight * fitOfCall(name, section, codes) : 0;
   if (![...codes].some((code) => name.includes(code))) return 0;
-  const title = section.page.sections[0].names[0]?.[0] ?? "";
-  const nearby = (code) => (title.includes(code) ? 0.8 : section.named.includes(code) ? 0.7 : 0.4 * section.codes.includes(code));
+  const nearby = (code) => (section.page.titleCodes.includes(code) ? IN_TITLE : section.named.includes(code) ? 0.7 : 0.4 * section.codes.includes(code));
   const answered = share(codes, (code) => (name.includes(code) ? 1 : nearby(code)));
   const asked = share(name, (code) => codes.includes(code));
   return weight * answered ** 2 * (0.25 + 0.75 * asked) * (name.includes(codes) ? 1 : 0.9);
@@ -65,7 +65,10 @@ function fitOfName([name, weight, , isCall], section, codes) {
 
 function match(section, reading, pageDwelling) {
   const { codes, trust } = reading;
-  const present = share(codes, (code) => section.codes.includes(code) || section.named.includes(code));
+  const isOwn = (code) => section.codes.includes(code) || section.named.includes(code);
+  if (![...codes].some(isOwn)) return null;
+  // A section need not repeat what its chapter is about.
+  const present = share(codes, (code) => isOwn(code) || IN_TITLE * section.page.titleCodes.includes(code));
   if (present < LEAST_SHARE) return null;
   const fits = section.names.map((name) => ({ name, fit: fitOfName(name, section, codes) })).sort((a, b) => b.fit - a.fit);
   const named = (fits[0]?.fit ?? 0) + 0.15 * (fits[1]?.fit ?? 0);
