@@ -1,14 +1,13 @@
 """Time the library and the book, and print the tables of docs/speed.md.
 
 The tables are `headline`, `estimators` and `book`; with no name, all three are made. To time less,
-name a module of `jobs/`, or one of `product`, `frames`, `sliders` and `page`.
+name a module of `jobs/`, or one of `product`, `frames`, `sliders`, `page` and `search`.
 """
 
 import argparse
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 # Set before NumPy loads. R and the Jupyter kernel inherit it.
@@ -24,7 +23,7 @@ from benchmarks.timing import Reading, measure
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 TABLES = ["headline", "estimators", "book"]
 # These have their own clocks: each offers `readings()`.
-OF_THE_BOOK = [n for n in ("product", "frames", "sliders", "page") if find_spec(f"benchmarks.{n}")]
+OF_THE_BOOK = ["product", "frames", "sliders", "page", "search"]
 
 
 def headline_readings():

@@ -1,6 +1,5 @@
 """Ways to look something up: the glossary, the subject index and the syllabus."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -10,8 +9,8 @@ from itertools import groupby
 from statbook.publish.chapter import Chapter
 from statbook.publish.course.mentions import Phrases
 from statbook.publish.course.page import Page
+from statbook.publish.course.tables import rows_of
 from statbook.publish.course.terms import Term, terms_in
-from statbook.publish.errors import BookError
 from statbook.publish.markdown import literal
 
 _MENTIONS_WORTH_LISTING = 3
@@ -81,7 +80,7 @@ def _terms(page: Page) -> list[Term]:
 def _synonyms(page: Page, terms: list[Term]) -> dict[str, list[str]]:
     """Other names for the terms of the chapters being built, each with the terms that it means."""
     defined, synonyms = {_sort_key(term.name) for term in terms}, defaultdict(list)
-    for row in _rows(page, "synonyms.csv", "name", "see"):
+    for row in rows_of(page.path.with_name("synonyms.csv"), "name", "see"):
         if _sort_key(row["see"]) in defined and _sort_key(row["name"]) not in defined:
             synonyms[row["name"]].append(row["see"])
     return synonyms
@@ -106,18 +105,8 @@ def _topics(chapter: Chapter) -> list[str]:
 
 
 def _topic_titles(page: Page) -> dict[str, str]:
-    return {row["id"]: row["title"] for row in _rows(page, "topics.csv", "id", "title")}
-
-
-def _rows(page: Page, name: str, *columns: str) -> list[dict[str, str]]:
-    """The full rows of a table beside the page. An older copy of the book may not have it."""
-    if not (path := page.path.with_name(name)).exists():
-        return []
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file, skipinitialspace=True)
-        if not set(columns) <= set(table.fieldnames or ()):
-            raise BookError(f"The first line of {name} must be: {','.join(columns)}")
-        return [row for row in table if all(row[column] for column in columns)]
+    rows = rows_of(page.path.with_name("topics.csv"), "id", "title")
+    return {row["id"]: row["title"] for row in rows}
 
 
 def _subjects(page: Page, terms: list[Term]) -> Iterator[tuple[str, Chapter, str]]:
