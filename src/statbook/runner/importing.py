@@ -19,7 +19,7 @@ from zipfile import ZipFile
 
 _DEFERRED = {
     *("matplotlib.pyplot", "numpy.f2py", "numpy.testing", "scipy.integrate", "scipy.optimize"),
-    *("scipy.signal", "scipy.sparse.csgraph", "scipy.stats"),
+    *("scipy.signal", "scipy.sparse.csgraph", "scipy.sparse.linalg", "scipy.stats"),
 }
 """Slow modules that a chapter's first cell, or SciPy, imports long before anything uses them."""
 # matplotlib would spend a tenth of the start in reading these metrics of printers' fonts.
