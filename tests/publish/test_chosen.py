@@ -8,6 +8,8 @@ from unicodedata import normalize
 import pytest
 from pypdf import PdfReader
 
+from statbook.publish.book import read_notebook
+from statbook.publish.chapter import Chapter
 from statbook.publish.printer import chromium_on_path
 from statbook.publish.starter import copy_book
 
@@ -73,3 +75,44 @@ def test_the_pdf_has_stills_and_solutions_and_no_link_to_this_disk(pdf):
     assert not any(link["/A"]["/URI"].startswith("file:") for link in links if "/A" in link)
     from_opening = [link.get_object()["/Dest"][0] for link in pdf.pages[start].annotations]
     assert pdf.pages[marks["5. Hypothesis tests"]].indirect_reference in from_opening
+
+
+def chapter_7(pdf):
+    marks = list(flattened(pdf.outline))
+    titles = [mark.title for mark in marks]
+    return marks[titles.index("7. Confidence intervals") + 1 : titles.index("Reference")]
+
+
+def test_the_bookmarks_are_the_headings_and_lead_to_them(built, pdf):
+    notebook = read_notebook(
+        path := built.parent / "book/2-inference/07-confidence-intervals.ipynb"
+    )
+    headings = re.findall(r"^## (.*)", Chapter(path, notebook).prose, re.MULTILINE)
+    headings.insert(headings.index("Exercises") + 1, "Solutions")
+    assert [mark.title for mark in chapter_7(pdf)] == [h for h in headings if h != "Problems"]
+    for mark in chapter_7(pdf):
+        assert mark.title in text_of([pdf.pages[pdf.get_destination_page_number(mark)]])
+
+
+def test_solutions_follow_the_exercises_with_links_both_ways(pdf):
+    starts = {mark.title: pdf.get_destination_page_number(mark) for mark in chapter_7(pdf)}
+    pages = pdf.pages[starts["Exercises"] : starts["Quiz"] + 1]
+    titles = re.findall(r"(Solution to )?Exercise 7\.(\d+) ?\(", text_of(pages))
+    numbers = [str(number) for number in range(1, len(titles) // 2 + 1)]
+    assert titles == [(kind, number) for kind in ("", "Solution to ") for number in numbers]
+    assert len(numbers) >= 7
+
+    def targets(page):
+        return [link.get_object().get("/Dest", [None])[0] for link in page.annotations]
+
+    for number in numbers:
+        asked, solved = (p for p in pages if f"Exercise 7.{number} " in text_of([p]))
+        assert solved.indirect_reference in targets(asked)
+        assert asked.indirect_reference in targets(solved)
+
+
+def test_the_bibliography_has_only_the_cited_works(pdf):
+    mark = next(item for item in flattened(pdf.outline) if item.title == "Bibliography")
+    works = text_of(pdf.pages[pdf.get_destination_page_number(mark) :])
+    assert "Neyman, J. (1937)" in works and "Stigler, S. M. (1977)" in works
+    assert "Akaike" not in works and "Tibshirani" not in works

@@ -36,7 +36,7 @@ def test_chrome_or_edge_is_used_if_no_chromium_starts(monkeypatch):
 
 @needs_chromium
 def test_problems_are_left_off_the_paper_but_not_what_shares_their_section(tmp_path):
-    problem = '<div class="cell"><div class="sb-practice">Typed</div></div>'
+    problem = '<div class="cell"><div class="sb-practice">Typed<p class="sb-answer"></div></div>'
     (page := tmp_path / "page.html").write_text(
         '<article class="bd-article"><h1>One</h1>'
         f'<section id="problems"><h2>Problems</h2><p>Typed</p>{problem}</section>'

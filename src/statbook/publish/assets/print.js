@@ -11,6 +11,9 @@ async ({firstPage, cited}) => {
   };
   document.body.replaceChildren(article);
 
+  // Problems need a screen, and so does the section that is there to hold them.
+  each("section#problems:has(.sb-practice):not(:has(.exercise)), .cell:has(.sb-practice)", (e) => e.remove());
+
   each(".headerlink, .toggle-button, .copybtn, .sb-deck-link, .sb-spoken, details.hide", (e) => e.remove());
   each(".sb-tools, .sb-editor textarea, .tag_blank", (e) => e.remove());
   each(".sb-editor pre", (code) => code.removeAttribute("aria-hidden"));
@@ -18,9 +21,6 @@ async ({firstPage, cited}) => {
   each(".toggle-hidden", (folded) => folded.classList.remove("toggle-hidden"));
   each("#jb-print-docs-body", (repeatedTitle) => repeatedTitle.remove());
   document.title = article.querySelector("h1").textContent.trim();
-
-  // Problems need a screen, and so does the section that is there to hold them.
-  each("section#problems:has(.sb-practice):not(:has(.exercise)), .cell:has(.sb-practice)", (e) => e.remove());
 
   if (cited) each("p[id]", (work) => {
     if (![work, ...work.querySelectorAll("[id]")].some(({id}) => cited.includes(id))) work.remove();
