@@ -105,7 +105,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     slides.add_argument("--no-browser", action="store_true", help="only print the address")
     slides.add_argument("--list", action="store_true", help="only print numbers and titles")
-    slides.add_argument("--pdf", action="store_true", help="write a PDF; needs Chromium")
+    slides.add_argument(
+        "--pdf", action="store_true", help="write a PDF, with Chrome, Edge or Chromium"
+    )
     slides.add_argument("-o", "--output", type=Path, metavar="FILE", help="the PDF to create")
 
     handout = command(

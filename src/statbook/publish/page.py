@@ -14,6 +14,7 @@ from statbook.publish.course.terms import with_term_anchors
 _FURNITURE = {"Choice", "NewSample", "Question", "Slider", "answer_box", "datasets", "explore"} | {
     *("check", "quiz", "show", "show_source", "use_style"),
     *("Drag", "Draws", "Guess", "Steps"),
+    *("Number", "Variant", "practice", "problem", "redraw_if"),
 }
 
 
