@@ -7,7 +7,7 @@ const isPrintView = /print-pdf/i.test(location.search);
 
 // Keys. They go by code, since that is all that the notes window passes on.
 
-const [SPACE, ESCAPE] = [32, 27];
+const [ENTER, ESCAPE, SPACE] = [13, 27, 32];
 const [PAGE_UP, PAGE_DOWN, END, HOME, LEFT, UP, RIGHT, DOWN] = [33, 34, 35, 36, 37, 38, 39, 40];
 const DIRECTIONS = { [SPACE]: 1, [PAGE_DOWN]: 1, [RIGHT]: 1, [DOWN]: 1, [PAGE_UP]: -1, [LEFT]: -1, [UP]: -1 };
 const KEYS_KEPT = { input: [END, HOME, LEFT, UP, RIGHT, DOWN], button: [SPACE] };
@@ -26,6 +26,7 @@ function within(selector) {
 /** A control keeps only the keys that work it, and a figure takes its steps before the slide turns. */
 function isKeyForDeck(event) {
   const { keyCode, target } = event;
+  if (keyCode === ENTER && Reveal.isOverview()) Reveal.toggleOverview(false);
   if (["Tab", "Enter", "Shift"].includes(event.key) || event.altKey || event.ctrlKey || event.metaKey) return true;
   if (target?.closest?.(".sb-figure")) {
     if (KEYS_KEPT[target.localName]?.includes(keyCode)) return false;
@@ -102,6 +103,7 @@ function loadStills() {
 
 async function laidOut() {
   await new Promise((resolve) => Reveal.on("pdf-ready", resolve));
+  for (const slide of Reveal.getSlides()) slide.removeAttribute("aria-hidden"); // or a PDF has no bookmarks
   await MathJax.startup.promise;
   await Promise.allSettled([...document.images].map((image) => image.decode()));
   document.body.offsetHeight; // laying the page out starts the fonts that it needs
@@ -120,6 +122,9 @@ Reveal.initialize({
 for (const name of ["slidechanged", "overviewhidden", "resize"]) {
   Reveal.on(name, () => requestAnimationFrame(() => within("section.present *").forEach((figure) => figure.refit())));
 }
+const { theme } = document.documentElement.dataset;
+addEventListener("beforeprint", () => (document.documentElement.dataset.theme = "light"));
+addEventListener("afterprint", () => (document.documentElement.dataset.theme = theme));
 addEventListener("click", releaseKeys);
 addEventListener("DOMContentLoaded", keepWindowsInStep);
 window.statbookDeck = { laidOut: isPrintView && laidOut() };

@@ -23,12 +23,12 @@ from statbook.publish.errors import BookError
 
 _SUFFIXES = (".md", ".markdown", ".txt")
 _BLOCKS = MarkdownIt("commonmark").use(dollarmath_plugin).disable("inline")
-_VERBATIM = ("fence", "math_block", "math_block_label")
+_VERBATIM = ("fence", "code_block", "math_block", "math_block_label")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _PULL = re.compile(r"\{\{\s*(chapter|figure)\s+([^:]+?)\s*(?::(.*))?\}\}", re.IGNORECASE)
 _HEADING = re.compile(r"(#{1,3}) +(question: *)?(.*)", re.IGNORECASE)
 _NOTES = re.compile(r"notes:\s*(.*)", re.IGNORECASE)
-_PICTURE = re.compile(r"!\[[^\]]*\]\(.*?\)")
+_PICTURE = re.compile(r"!\[[^\]]*\]\((?:<[^>]*>|[^)]*)\)")
 _SPACED_NAME = re.compile(r'(!\[[^\]]*\]\()((?:[^()<>"]|\([^()]*\))+\.\w+)\)')
 
 

@@ -13,8 +13,7 @@ from statbook.publish.errors import BookError
 from statbook.publish.markdown import html_of
 
 _ADDRESS = re.compile(r'(?<=<img src=")[^"]*|(?<=<a href=")[^"]*')
-_PAGE_LINK = re.compile(r'(<a href="[^":#]*)\.(?:ipynb|md|html)([#"][^>]*>)(.*?)</a>', re.DOTALL)
-_PAGES = (".ipynb", ".md", ".html")
+_PAGE_LINK = re.compile(r'<a href="(([^":#]*)\.(?:ipynb|md|html))([#"][^>]*>)(.*?)</a>', re.DOTALL)
 
 
 def files_linked(chapter: Chapter) -> list[Path]:
@@ -55,13 +54,19 @@ def with_files_copied(html: str, part: Part, folder: Path) -> str:
     return _ADDRESS.sub(copy, html)
 
 
-def with_page_links(html: str, *, is_on_site: bool) -> str:
+def with_page_links(html: str, part: Part, *, is_on_site: bool) -> str:
     """A link to a page leads to the built one. Away from the site there is none, so it is text."""
-    return _PAGE_LINK.sub(r"\1.html\2\3</a>" if is_on_site else r"\3", html)
+    new = r'<a href="\2.html\3\4</a>' if is_on_site else r"\4"
+    return _PAGE_LINK.sub(
+        lambda link: link[0] if _file(link[1], part.source) else link.expand(new), html
+    )
 
 
 def _file(address: str, source: Path) -> Path | None:
     url = urlsplit(unescape(address))
-    if url.scheme or url.netloc or not url.path or url.path.endswith(_PAGES):
+    if url.scheme or url.netloc or not url.path:
         return None
-    return source.parent / unquote(url.path)
+    file = source.parent / unquote(url.path)
+    # A web page that is there already, such as a saved explorer, is no page of the site.
+    is_page = file.suffix in (".ipynb", ".md") or (file.suffix == ".html" and not file.is_file())
+    return None if is_page else file

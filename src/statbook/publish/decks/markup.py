@@ -75,7 +75,7 @@ class _Writer:
             html = "" if is_hidden else f"<pre>{highlighted(cell.source)}</pre>"
             html += self._outputs(cell)
         else:
-            html = with_page_links(html_of(cell.source), is_on_site=self._is_on_site)
+            html = with_page_links(html_of(cell.source), part, is_on_site=self._is_on_site)
             html = with_files_copied(html, part, self._folder)
             html = _PICTURES.sub(r'<div class="sb-pictures">\1</div>', html)
             html = EMBED.sub(lambda _: self._outputs(next(shown)), html)
