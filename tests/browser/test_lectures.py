@@ -11,7 +11,9 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
+from statbook.publish.book import Book
 from statbook.publish.cli import main
+from statbook.publish.decks.lecture import find_lecture
 from tests.publish.test_build import COUNT_RUNS, STATBOOK, SmallBook
 from tests.publish.test_commands import refusal
 
@@ -131,8 +133,8 @@ def test_the_pdf_has_each_slide_and_replaces_no_file(book):
     for title, sheet in zip(TITLES, pdf.pages, strict=True):
         assert title in sheet.extract_text()
     assert [bool(sheet.images) for sheet in pdf.pages] == [False, True, True, True, False, True]
-    for name in ("week 3/cours.pdf", "week 3/cours.md"):
-        assert "exists, and is left as it is" in refusal(*command, name)
+    assert "exists, and is left as it is" in refusal(*command, "week 3/cours.pdf")
+    assert "end its name in .pdf" in refusal(*command, "week 3/cours.md")
 
 
 def test_slides_are_listed_with_the_numbers_that_choose_them(book, capsys):
@@ -141,6 +143,22 @@ def test_slides_are_listed_with_the_numbers_that_choose_them(book, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[1] == "  2  One speed, two answers  (figure: shared)"
     assert [line[5:] for line in lines[5:]] == [lines[n - 1][5:] for n in (5, 1, 2, 3, 2, 4)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_from_notepad_is_read_as_it_was_meant(book, capsys, encoding):
+    text = "#\xa0Café\n#1 rule\n##Two \n#### Small\n{{chapter 2:2}}\n. . .\nA late point"
+    (book.root / "week.md.txt").write_text(text, encoding=encoding, newline="\r\n")
+    main(["slides", "week.md.txt", "--list"])
+    assert capsys.readouterr().out == "  1  Café\n  2  Two\n  3  Words\n"
+
+
+def test_the_example_for_lecturers_fits_the_book(tmp_path):
+    real = Book.around(Path(__file__).parent)
+    guide = (real.root / "book/appendix/teaching.md").read_text("utf-8")
+    example = guide.split("## A deck of your own")[1].split("```")[1].removeprefix("text")
+    (path := tmp_path / "week-3.md").write_text(example, encoding="utf-8")
+    assert len(find_lecture(real, str(path)).chapters) == 2
 
 
 @pytest.mark.parametrize(
@@ -156,6 +174,7 @@ def test_slides_are_listed_with_the_numbers_that_choose_them(book, capsys):
         ("{{ figure 1: lost }}", "It has: shared"),
         ("- {{ chapter 1 }}", "a line of its own"),
         ("{ chapter 1: 2 }", "cannot read"),
+        ("{{ chapter 1 2-3 }}", "in the form {{ chapter 7: 2-5, 9 }}"),
         ("![](gone.png)", "gone.png, which is not a file"),
         ("![](https://example.org/a.png)", "no network"),
         ("$\\slip$", "slip.md: bad TeX"),

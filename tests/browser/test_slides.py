@@ -162,6 +162,9 @@ def test_printing_gives_a_page_for_each_slide(deck, open_page, query):
     page.wait_for_selector(
         ".pdf-page" if "print" in query else ".present .sb-ready", state="attached"
     )
+    # The words on paper are those of the last step, and printing waits for no picture.
+    stills = page.locator("source + img").evaluate_all("all => all.map((img) => img.currentSrc)")
+    assert stills and all(still.endswith(".paper.webp") for still in stills)
     pages = PdfReader(BytesIO(page.pdf(prefer_css_page_size=True))).pages
     texts = [sheet.extract_text() for sheet in pages]
     assert [text.split()[0] for text in texts[1:]] == [*NAMES, "ending"]

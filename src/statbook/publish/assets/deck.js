@@ -92,13 +92,17 @@ function keepWindowsInStep() {
   send(peers(), [], true);
 }
 
-// Printing. In the print view the figures stay as the stills that are made for paper.
+// Printing. A figure that has not come to life prints as the still that is made for paper.
 
+/** Ctrl+P does not wait for a picture, so they are all loaded beforehand. */
 function loadStills() {
   for (const source of document.querySelectorAll(".sb-picture source")) source.media = "all";
+  for (const image of document.images) image.loading = "eager";
+}
+
+function keepFiguresStill() {
   for (const figure of document.querySelectorAll(".sb-figure")) figure.classList.remove("sb-asking");
   for (const figure of document.querySelectorAll("[data-frames]")) figure.removeAttribute("data-frames");
-  for (const image of document.images) image.loading = "eager";
 }
 
 async function laidOut() {
@@ -112,7 +116,8 @@ async function laidOut() {
 
 // Without this class, reveal.js would print the slides as running text.
 document.documentElement.classList.add("print-pdf");
-if (isPrintView) loadStills();
+loadStills();
+if (isPrintView) keepFiguresStill();
 Reveal.initialize({
   width: 1280, height: 720, margin: 0, maxScale: 4, center: false, hash: true, slideNumber: "c/t",
   transition: "none", controlsTutorial: false, scrollActivationWidth: null, plugins: [RevealNotes],

@@ -28,6 +28,8 @@ def print_decks(book: Book, names: Sequence[str], output: Path | None) -> None:
 
     if output and len(names) > 1:
         raise BookError("--output takes one deck. To join several, list them in a Markdown file.")
+    if output and output.suffix.lower() != ".pdf":
+        raise BookError(f"--output writes a PDF, so end its name in .pdf. You gave {output}.")
     for lecture in _lectures(book, names):
         path = output or Path(f"{deck_folder(book, lecture.source)}.pdf")
         print(f"Wrote {save(book, path, partial(write_deck_pdf, book, lecture))}")

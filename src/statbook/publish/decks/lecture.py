@@ -26,7 +26,8 @@ _BLOCKS = MarkdownIt("commonmark").use(dollarmath_plugin).disable("inline")
 _VERBATIM = ("fence", "code_block", "math_block", "math_block_label")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _PULL = re.compile(r"\{\{\s*(chapter|figure)\s+([^:]+?)\s*(?::(.*))?\}\}", re.IGNORECASE)
-_HEADING = re.compile(r"(#{1,3}) +(question: *)?(.*)", re.IGNORECASE)
+_NO_COLON = re.compile(r"\d+[\s,;]+\d.*")
+_HEADING = re.compile(r"(#(?=\s)|#{2,3}(?!#))\s*(question:\s*)?(.*)", re.IGNORECASE)
 _NOTES = re.compile(r"notes:\s*(.*)", re.IGNORECASE)
 _PICTURE = re.compile(r"!\[[^\]]*\]\((?:<[^>]*>|[^)]*)\)")
 _SPACED_NAME = re.compile(r'(!\[[^\]]*\]\()((?:[^()<>"]|\([^()]*\))+\.\w+)\)')
@@ -99,8 +100,8 @@ class _Reader:
         elif (notes := _NOTES.fullmatch(text)) and self._slides:
             self._add("notes")
             self._write(notes[1])
-        elif text == ". . ." and self._open:
-            self._add("notes" if self._open.kind == "notes" else "fragment")
+        elif text == ". . ." and self._slides:
+            self._add("notes" if self._open and self._open.kind == "notes" else "fragment")
         elif re.match(r"(?:[-*+] +|\d+\. +)?\{\{|\{\s*(?:chapter|figure)\b", text, re.IGNORECASE):
             self._pull(text)
         elif text or self._open:
@@ -110,7 +111,7 @@ class _Reader:
             self._write(f"\n{line.strip()}\n" if is_pictures else line)
 
     def _pull(self, text: str) -> None:
-        if not (pull := _PULL.fullmatch(text)):
+        if not (pull := _PULL.fullmatch(text)) or _NO_COLON.fullmatch(pull[2]):
             raise BookError(
                 f"cannot read {text}. Give it a line of its own, in the form "
                 "{{ chapter 7: 2-5, 9 }} or {{ figure 7: coverage }}."
