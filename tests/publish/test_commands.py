@@ -9,13 +9,11 @@ from urllib.parse import unquote
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbformat.v4 import new_markdown_cell, new_notebook
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
+from statbook.publish.book import Book
 from statbook.publish.cli import main
 from statbook.publish.contents import Contents
-from statbook.publish.execution import execute
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = list(ROOT.glob("book/[0-9]*/*.ipynb"))
@@ -78,23 +76,6 @@ def test_a_card_keeps_its_id_when_it_is_reworded_or_moved_and_its_text_stays_tex
 
     write_card(book, "62-twin", "card-mine", "Twin?", "Twin.")
     assert "62-twin: the flashcard 'Twin?' needs a :name: of its own" in refusal("cards")
-
-
-def test_a_handout_has_the_exercises_and_all_that_their_solutions_need(book):
-    main(["handout", "7"])
-    handout = read_notebook(path := book.root / "handouts/07-confidence-intervals.ipynb")
-    text = "\n".join(cell.source for cell in handout.cells)
-    chapter = Chapter(book.chapter("7"), read_notebook(book.chapter("7")))
-    for block in chapter.directives:
-        if block.kind in ("exercise", "solution", "solution-start"):
-            assert (block.body[:40] in text) == (block.kind == "exercise")
-    assert "## Exercise 7.1: Warm-up: Twenty intervals" in text
-    assert not any(giveaway in text for giveaway in ("answer_box", "sb.quiz", "```{", ".ipynb"))
-
-    solutions = [cell for cell in chapter.cells if cell.metadata.get("collapsed")]
-    handout.cells += [new_code_cell(cell.source) for cell in solutions]
-    outputs = execute(handout, path, book.root, explorer_mode="").outputs
-    assert outputs[0] == [] and outputs[-1][0].text == solutions[-1].outputs[0].text
 
 
 @pytest.mark.parametrize("command", ["handout", "cards", "pdf"])

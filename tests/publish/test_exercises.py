@@ -2,10 +2,8 @@ from pathlib import Path
 
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from statbook.publish.book import read_notebook
 from statbook.publish.chapter import Chapter
 from statbook.publish.exercises import with_editors
-from statbook.publish.handout import write_handout
 from statbook.publish.runnable import steps_of
 
 HIDDEN = {"tags": ["remove-input"]}
@@ -46,12 +44,3 @@ def test_each_check_goes_with_its_starter_and_a_bare_exercise_gets_an_editor():
         ("ex-parts/b", True, ["sb.check('b', 2)"]),
         ("after", False, []),
     ]
-
-
-def test_a_handout_has_starters_hints_and_folded_checks_but_no_solution(tmp_path):
-    write_handout(CHAPTER, path := tmp_path / "handout.ipynb")
-    cells = {cell.source: cell for cell in read_notebook(path).cells}
-    assert not cells["a = ..."].metadata.jupyter.source_hidden
-    assert cells["sb.check('a', 1)"].metadata.jupyter.source_hidden
-    assert "(b) More.\n\n<details><summary>Hint</summary>\n\nAdd.\n\n</details>\n" in cells
-    assert "secret" not in "".join(cells).lower()

@@ -5,7 +5,9 @@ import shutil
 from hashlib import sha256
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell, new_notebook
 
 from statbook.publish import starter
 from statbook.publish.cli import main
@@ -141,3 +143,27 @@ def test_an_interrupted_copy_is_finished_by_the_next(originals, monkeypatch, tmp
         copy_book(tmp_path / "new")
     assert list((tmp_path / "new/book").iterdir()) == []
     assert copy_book(tmp_path / "new").written == [INTRO, NOTES]
+
+
+def test_a_plain_copy_stays_plain_and_keeps_edits(originals):
+    def edition(name, answer):
+        card = f"```{{admonition}} Why?\n:class: dropdown flashcard\n\n{answer}\n```"
+        cells = [new_markdown_cell(card, id="card")]
+        nbformat.write(new_notebook(cells=cells), originals / name)
+
+    names = ["book/a.ipynb", "book/b.ipynb"]
+    for name in names:
+        edition(name, "Old.")
+    main(["init", ".", "--plain"])
+    assert copy_book(Path()).written == []
+    with pytest.raises(SystemExit, match="This copy is in plain Markdown"):
+        main(["build"])
+
+    renewed, edited = map(Path, names)
+    edited.write_text(mine := edited.read_text().replace("Old.", "Mine."))
+    for name in names:
+        edition(name, "New.")
+    assert copy_book(Path()).kept == [names[1]]
+    assert "**Why?**" in renewed.read_text() and "New." in renewed.read_text()
+    main(["init", ".", "--no-plain"])
+    assert renewed.read_bytes() == (originals / renewed).read_bytes() and edited.read_text() == mine

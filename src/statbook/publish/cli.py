@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from statbook.publish.errors import BookError
-from statbook.publish.starter import copy_book
+from statbook.publish.starter import PLAIN, copy_book
 
 _CHAPTER = "a chapter's number or name, such as 7, or a notebook's path"
 
@@ -71,6 +71,11 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", help="copy the book into a folder, keeping any file that you changed")
     init.add_argument("folder", type=Path)
     init.add_argument(
+        "--plain",
+        action=argparse.BooleanOptionalAction,
+        help="use plain Markdown, for reading in VS Code or Colab; the folder remembers",
+    )
+    init.add_argument(
         "--restore",
         action="append",
         default=[],
@@ -110,10 +115,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     slides.add_argument("-o", "--output", type=Path, metavar="FILE", help="the PDF to create")
 
-    handout = command(
-        "handout", help="write a chapter's exercises as a notebook, without solutions"
+    handout = command("handout", help="write exercises as a notebook, without solutions")
+    handout.add_argument(
+        "exercises",
+        nargs="+",
+        metavar="exercise",
+        help="one, such as 5.1 or mine.ipynb:2; or all those of a chapter or notebook, such as 5",
     )
-    handout.add_argument("chapter", help=_CHAPTER)
     cards = command("cards", help="write the flashcards as an Anki deck")
     pdf = command("pdf", help="print the book as one PDF; needs Chrome, Edge or Chromium")
     for maker in (build, pdf):
@@ -150,13 +158,18 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
     if options.command == "init":
-        return _init(options.folder.expanduser(), options.restore)
+        return _init(options.folder.expanduser(), options.restore, options.plain)
 
     # The other commands need the publishing tools, which may not be installed.
     from statbook.publish import commands
     from statbook.publish.book import Book
 
     book = Book.around(Path.cwd())
+    if (book.root / PLAIN).exists() and options.command not in ("lab", "refresh"):
+        raise BookError(
+            f"This copy is in plain Markdown, and {options.command} needs the book's own markup. "
+            "Use a copy made by: statbook init ANOTHER-FOLDER"
+        )
     match options.command:
         case "build":
             commands.build(book, options.chapters, options.runtime, solutions=options.solutions)
@@ -172,7 +185,7 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
             else:
                 decks.open_decks(book, options.decks, open_browser=not options.no_browser)
         case "handout":
-            commands.handout(book, options.chapter, options.output)
+            commands.handout(book, options.exercises, options.output)
         case "cards":
             commands.cards(book, options.chapters, options.output)
         case "pdf":
@@ -193,9 +206,10 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
             commands.refresh(book, options.chapters)
 
 
-def _init(folder: Path, restore: Sequence[str]) -> None:
-    copied = copy_book(folder, restore)
-    print(f"Wrote {len(copied.written)} file(s) in {folder}. There, run statbook lab or build.")
+def _init(folder: Path, restore: Sequence[str], plain: bool | None) -> None:
+    copied = copy_book(folder, restore, plain=plain)
+    start = "open book/intro.ipynb" if (folder / PLAIN).exists() else "run statbook lab or build"
+    print(f"Wrote {len(copied.written)} file(s) in {folder}. There, {start}.")
     if copied.kept:
         print("Kept your version of these. For the book's, rename yours and add --restore PATH:")
         print("\n".join(f"  {name}" for name in copied.kept))

@@ -38,13 +38,13 @@ def lab(book: Book, chapter: str | None, options: Sequence[str]) -> None:
     main([f"--LabApp.default_url=/lab/tree/{quote(path.relative_to(folder).as_posix())}", *options])
 
 
-def handout(book: Book, chapter: str, output: Path | None) -> None:
-    from statbook.publish.chapter import Chapter
+def handout(book: Book, exercises: Sequence[str], output: Path | None) -> None:
     from statbook.publish.handout import write_handout
 
-    source = book.chapter(chapter)
-    write = partial(write_handout, Chapter(source, read_notebook(source)))
-    print(f"Wrote {save(book, output or book.root / 'handouts' / source.name, write)}")
+    notebook, *files = write_handout(book, exercises, output)
+    print(f"Wrote {notebook}")
+    if files:
+        print("Hand out these with it:", *files, sep="\n  ")
 
 
 def cards(book: Book, chapters: Sequence[str], output: Path | None) -> None:

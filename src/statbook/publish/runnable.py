@@ -13,6 +13,7 @@ from statbook.publish.cache import digest
 from statbook.publish.chapter import Chapter
 from statbook.publish.exercises import exercises_of, index_of, with_editors
 from statbook.publish.figures import figures_folder
+from statbook.publish.plain import plain_cells
 from statbook.runner.assets import data_script
 
 
@@ -70,6 +71,6 @@ def _as_notebook(chapter: Chapter) -> dict[str, Any]:
     cells = [
         {key: value for key, value in cell.items() if key != "id"}
         | (unrun if cell.cell_type == "code" else {})
-        for cell in chapter.cells
+        for cell in plain_cells(chapter, keep_links=False)
     ]
     return {"cells": cells, "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 4}

@@ -18,6 +18,7 @@ from statbook.publish.exercises import with_editors
 from statbook.publish.figures import publish_figures
 from statbook.publish.links import without_links_to
 from statbook.publish.page import for_the_page
+from statbook.publish.plain import plain_file
 from statbook.publish.provenance import fingerprint
 from statbook.publish.resume import write_outline
 from statbook.publish.runnable import runnable
@@ -62,14 +63,13 @@ class Sources:
         return nbformat.writes(for_the_page(chapter, deck))
 
     def download(self, name: str) -> bytes:
-        """The file that the page offers as its source."""
+        """The file that the page offers. A notebook must read well in any viewer."""
         path = self._paths[name]
-        if self._has_solutions:
-            return path.read_bytes()
         if path.suffix == ".md":
             return self._text(path).encode()
-        chapter = without_solutions(Chapter(path, read_notebook(path)))
-        return nbformat.writes(chapter.notebook).encode()
+        chapter = Chapter(path, read_notebook(path))
+        shown = chapter if self._has_solutions else without_solutions(chapter)
+        return plain_file(shown, keep_links=False)
 
     def publish_outline(self, site: Path) -> None:
         names = {path: name for name, path in self._paths.items()}

@@ -1,4 +1,4 @@
-"""Copying the book out of the installed package. This needs none of the publishing tools."""
+"""Copying the book out of the installed package. Only a plain copy needs the publishing tools."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -11,6 +11,8 @@ from statbook.publish.errors import BookError
 
 RECORD = ".statbook-originals.json"
 """Each file as it was copied, by which a later copy tells what has been edited or deleted."""
+PLAIN = ".statbook-plain"
+"""A folder with this file holds the book in plain Markdown, and later copies keep to that."""
 
 _PACKAGE = Path(__file__).parents[1]
 _SETTINGS = ("_config.yml", "_toc.yml")
@@ -24,7 +26,7 @@ class Copied:
     deleted: list[str] = field(default_factory=list)
 
 
-def copy_book(folder: Path, restore: Sequence[str] = ()) -> Copied:
+def copy_book(folder: Path, restore: Sequence[str] = (), *, plain: bool | None = None) -> Copied:
     """Write the files that are new, and renew those that the reader has not edited.
 
     A file that the reader deleted comes back only if `restore` names it, or a folder over it.
@@ -32,10 +34,19 @@ def copy_book(folder: Path, restore: Sequence[str] = ()) -> Copied:
     originals, record, copied = _originals(), _read_record(folder), Copied()
     # Without its settings a folder is no book, and no other command would work in it.
     wanted = {*_SETTINGS, *(name for place in restore for name in _within(place, originals))}
+    is_plain = (folder / PLAIN).exists() if plain is None else plain
+    contents = {
+        name: _plain(path) if is_plain and name.startswith("book/") else path.read_bytes()
+        for name, path in originals.items()
+    }
     folder.mkdir(parents=True, exist_ok=True)
+    if is_plain:
+        (folder / PLAIN).touch()
+    else:
+        (folder / PLAIN).unlink(missing_ok=True)
     try:
-        for name, original in originals.items():
-            path, data, copy = folder / name, original.read_bytes(), record.get(name)
+        for name, data in contents.items():
+            path, copy = folder / name, record.get(name)
             newest = Edition.of(name, data)
             if os.path.lexists(path):
                 present = Edition.of(name, path.read_bytes()) if path.is_file() else None
@@ -56,6 +67,18 @@ def copy_book(folder: Path, restore: Sequence[str] = ()) -> Copied:
     finally:
         write_whole(folder / RECORD, record_text(record))
     return copied
+
+
+def _plain(path: Path) -> bytes:
+    from statbook.publish.book import read_notebook
+    from statbook.publish.chapter import Chapter
+    from statbook.publish.plain import plain_file, plain_markdown
+
+    if path.suffix == ".ipynb":
+        return plain_file(Chapter(path, read_notebook(path)), keep_links=True)
+    if path.suffix == ".md":
+        return f"{plain_markdown(path.read_text(encoding='utf-8'))}\n".encode()
+    return path.read_bytes()
 
 
 def _can_renew(present: Edition, copy: Edition | None, newest: Edition, is_link: bool) -> bool:

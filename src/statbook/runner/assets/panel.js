@@ -95,6 +95,8 @@ class Panel {
       const fields = this.work.fields.filter((field) => field.index === index);
       const answers = fields.filter(({ kind, text }) => kind === "answer" && text);
       const source = fields.find(({ kind }) => kind === "code")?.text ?? cell.source;
+      // The book's solution is already there, in the fold before it.
+      if (cell.metadata.tags?.includes("quoted") && source.trim() === cell.source.trim()) return [];
       return [{ ...cell, source }, ...answers.map(({ base, text }) => raw(`Your answer to "${base}": ${text}`))];
     });
     const strays = [...this.work.strays.values()].map(({ value }) => raw(`Your work with no place:\n\n${value}`));
