@@ -1,9 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+TOOLS := .venv/tools
 LOWEST := .venv-lowest
+# Tests often wait, for a browser or a kernel, so three workers keep two cores busy.
+WORKERS ?= 3
+# What needs more than the library, which is all that `make lowest` installs.
+NOT_LIBRARY := src/statbook/publish tests/publish tests/browser tests/equivalents \
+	tests/test_chapters.py tests/test_first_reading.py tests/test_problems.py
 
-.PHONY: book lab slides runtime test lowest lint bench
+.PHONY: book lab slides runtime tools test lowest lint bench
 
 book: $(READY)
 	@$(BIN)/statbook build
@@ -18,21 +24,27 @@ slides: $(READY)
 runtime: $(READY)
 	@$(BIN)/python -m statbook.runner.runtime .runtime
 
+# Without these, the tests in Firefox, of the joined scripts and of the Anki import are skipped.
+tools: $(TOOLS)/.installed .venv/.anki
+
 test: runtime
-	$(BIN)/pytest --numprocesses=2 --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=$(WORKERS) --no-loadscope-reorder
 
 # The library's tests and every notebook, on the oldest libraries allowed. Those print some tables
 # differently, so the notebooks' claims are checked and their saved outputs are not compared.
+# They run without kernels, but for one chapter, which shows its explorers as widgets.
 lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest --numprocesses=2 --disable-warnings \
+	$(LOWEST)/bin/pytest --numprocesses=2 --disable-warnings $(addprefix --ignore=,$(NOT_LIBRARY)) \
 		-o addopts="--nbval-lax --nbval-current-env --doctest-modules --import-mode=importlib --dist=loadscope -ra" \
-		--ignore=src/statbook/publish --ignore=tests/publish --ignore=tests/browser --ignore=tests/test_chapters.py
+		-o python_files="test_*.py notebooks_in_process.py" \
+		tests src book/2-inference/07-confidence-intervals.ipynb
 	@$(LOWEST)/bin/python -c "$$REPORT_LOWEST"
 
-lint: $(READY)
+lint: $(READY) $(TOOLS)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(TOOLS)/bin/biome lint --error-on-warnings
 
 bench: book runtime
 	$(BIN)/python -m benchmarks
@@ -42,6 +54,14 @@ $(READY): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@echo "Installing the pinned packages into .venv. This takes a minute or two."
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.txt -e .
+	@touch $@
+
+$(TOOLS)/.installed: .ci/tools.py | $(READY)
+	$(BIN)/python .ci/tools.py $(TOOLS)
+	@touch $@
+
+.venv/.anki: .ci/anki.txt | $(READY)
+	$(BIN)/python -m pip install --quiet --no-deps -r .ci/anki.txt
 	@touch $@
 
 # The oldest libraries have wheels only up to Python 3.12, so use such a Python if there is one.

@@ -1,5 +1,6 @@
 """Settings shared by the notebooks, the doctests and the tests."""
 
+import gc
 import os
 
 import matplotlib
@@ -8,10 +9,12 @@ from hypothesis import settings
 
 from statbook.explorer.modes import CHECK, MODE_VARIABLE
 
-# Kernels inherit these: every explorer tries its controls, and two workers share two cores.
+# Kernels inherit these: every explorer tries its controls, and the workers share the cores.
 os.environ |= {MODE_VARIABLE: CHECK, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 os.environ.pop("MPLBACKEND", None)
 matplotlib.use("agg")
+# Figures make many small objects. By default, looking through them takes a sixth of the time.
+gc.set_threshold(50_000)
 
 settings.register_profile("book", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("book")
@@ -21,9 +24,17 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
+def _without_skip(report, config):
+    if report.skipped and config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skipping is not allowed: {report.longrepr}"
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _without_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _without_skip((yield), collector.config)

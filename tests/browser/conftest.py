@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,20 @@ from tests.browser.driving import CHROMIUM, chromium, is_elsewhere, served
 from tests.browser.page_python import RUNTIME
 
 ROOT = Path(__file__).parents[2]
+LONGEST = ("test_site.py", "test_chapters_in_page.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest modules start at once, and no worker waits for the first to build the site."""
+
+    def turn(item):
+        if item.path.name in LONGEST:
+            return 0
+        if "site" in getattr(item, "fixturenames", ()):
+            return 2
+        return 1 if item.path.is_relative_to(ROOT / "tests") else 3
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +62,17 @@ def open_page(browser):
 
 
 @pytest.fixture(scope="module")
-def site(browser):
-    """The real book, built by the real command."""
-    subprocess.run([sys.executable, "-m", "statbook", "build"], cwd=ROOT, check=True)
+def site(browser, tmp_path_factory, worker_id):
+    """The real book, built by the real command: once in a run, by the first worker to need it."""
+    fcntl = pytest.importorskip("fcntl")
+    folder = tmp_path_factory.getbasetemp()
+    with open((folder if worker_id == "master" else folder.parent) / "build", "a+") as status:
+        fcntl.flock(status, fcntl.LOCK_EX)
+        if not status.seek(0, os.SEEK_END):
+            build = subprocess.run([sys.executable, "-m", "statbook", "build"], cwd=ROOT)
+            status.write(str(build.returncode))
+        status.seek(0)
+        assert status.read() == "0", "the book did not build"
     return ROOT / "_build" / "html"
 
 

@@ -102,7 +102,7 @@ def _address(server, home, log):
     raise RuntimeError(f"JupyterLab did not start:\n{log.read()}")
 
 
-class _SharedFiles(SimpleHTTPRequestHandler):
+class SharedFiles(SimpleHTTPRequestHandler):
     """Lets any page read them, as Pyodide's host does."""
 
     def end_headers(self):
@@ -114,14 +114,18 @@ class _SharedFiles(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def served(folder):
-    """The address of a server of `folder`, on loopback."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_SharedFiles, directory=folder)) as server:
+def serving(handler):
+    """The address of a server on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def served(folder):
+    return serving(partial(SharedFiles, directory=folder))
 
 
 def is_elsewhere(url):
