@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from statbook.results.model import Data, Fit
 
 _MOST_COEFFICIENTS = 2000
 _LARGEST_SEARCH = 20_000_000
+_RARE, _MOST_RARE, _MANY_CATEGORIES = 3, 5, 20
 
 
 def multinomial_slopes(X: Array, Y: Array, w: Array, point: Array) -> Slopes:
@@ -148,11 +150,27 @@ def multinomial(
             f"This model has {size:,} coefficients, and the limit is {_MOST_COEFFICIENTS:,}. "
             "Merge some categories, or use fewer terms."
         )
+    _refuse_measurement(sample)
     Y = np.arange(equations + 1)[:, None] == sample.y
     slopes = partial(multinomial_slopes, (basis.T @ sample.X.T).T, Y, sample.w)
     top = climb(slopes, np.zeros(size), partial(_refuse_separation, sample))
     back = np.kron(np.eye(equations), basis)  # to the data's own columns, in every equation
     return MultinomialModel(sample, back @ top.point[0], back @ top.root[0], float(top.loglik[0]))
+
+
+def _refuse_measurement(sample: Sample) -> None:
+    """Each value of a measurement is a rare category, and an extreme one has no finite estimate."""
+    rare = np.flatnonzero(np.bincount(sample.y, sample.w) <= _RARE)
+    is_numeric = all(isinstance(level, Real) for level in sample.levels)
+    if not (is_numeric and (len(rare) > _MOST_RARE or len(sample.levels) > _MANY_CATEGORIES)):
+        return
+    for k in rare:  # asked first, since with so many equations the fit is slow to fail
+        if separating_direction(sample.X, np.where(sample.y == k, 1, -1)) is not None:
+            raise ValueError(
+                f"{sample.design.response} looks like a measurement: it has {len(sample.levels)} "
+                "different values, and some are too rare to fit as categories. Use ols() or "
+                "quantile_regression(), or merge the values into a few categories."
+            )
 
 
 def _refuse_separation(sample: Sample) -> None:

@@ -4,6 +4,7 @@ The outcomes that share their sufficient statistics are counted without being li
 Rows join one covariate pattern at a time. Partial outcomes with the same partial sums have the same
 futures, so they are merged; those that can no longer reach the observed sums are never formed
 (Hirji, Mehta and Patel, 1987, *Journal of the American Statistical Association* 82, 1110–1117).
+Where all of them agree on the other sums, as at the end of a stratum, the count starts afresh.
 """
 
 from dataclasses import dataclass
@@ -43,20 +44,31 @@ def count_outcomes(x: Array, Z: Array, y: Array, trials: Array, limit: int) -> t
 
     # A column for each state: what Zᵀy still lacks, and last, minus the Σxy so far.
     states, log_count, work = np.append(y @ Z, 0)[:, None], np.zeros(1), 0
-    steps = list(zip(patterns, sizes, strict=True))
-    for i, (pattern, size) in enumerate(progress(steps, "Counting outcomes")):
-        fewest, choices = _possible_events(states[:-1], pattern[:-1], size, least[i], most[i])
-        work += int(choices.sum()) * len(states)
-        if work > limit:
+    earlier, log_earlier = np.zeros(1, dtype=np.int64), np.zeros(1)  # from the finished rows
+
+    def spend(sums: int) -> None:
+        nonlocal work
+        if (work := work + sums) > limit:
             raise ValueError(
                 f"The exact distribution needs more than {limit:,} partial sums. Group or round "
                 "the predictors, use firth_logistic(), or raise limit= and wait."
             )
+
+    steps = list(zip(patterns, sizes, strict=True))
+    for i, (pattern, size) in enumerate(progress(steps, "Counting outcomes")):
+        fewest, choices = _possible_events(states[:-1], pattern[:-1], size, least[i], most[i])
+        spend(int(choices.sum()) * len(states))
         parent = np.repeat(np.arange(len(choices)), choices.astype(np.intp))
         events = np.arange(len(parent)) + (fewest + choices - choices.cumsum())[parent]
-        states = states[:, parent] - pattern[:, None] * events
+        states = states.take(parent, axis=1) - pattern[:, None] * events
         states, log_count = _merged(states, log_count[parent] + _log_choose(size, events))
-    return -states[-1, ::-1], log_count[::-1]
+        if (states[:-1] == states[:-1, :1]).all():
+            # Later rows cannot tell these states apart, so what they add to Σxy is independent.
+            spend(2 * len(earlier) * len(log_count))
+            sums, logs = earlier - states[-1, :, None], log_earlier + log_count[:, None]
+            (earlier,), log_earlier = _merged(sums.reshape(1, -1), logs.ravel())
+            states, log_count = np.append(states[:-1, 0], 0)[:, None], np.zeros(1)
+    return earlier, log_earlier
 
 
 def _log_choose(size: int, events: Array) -> Array:
@@ -85,10 +97,12 @@ def _possible_events(
 def _merged(states: Array, log_count: Array) -> tuple[Array, Array]:
     varies = np.ptp(states, axis=1) > 0
     varies[-1] = True
-    order = np.lexsort(states[varies])
-    is_new = np.diff(states[varies][:, order], axis=1).any(axis=0)
-    starts = np.flatnonzero(np.append(True, is_new))
-    return states[:, order[starts]], np.logaddexp.reduceat(log_count[order], starts)
+    order = np.lexsort(keys := states[varies])
+    is_new = np.diff(keys.take(order, axis=1), axis=1).any(axis=0)
+    starts, logs = np.flatnonzero(np.append(True, is_new)), log_count[order]
+    largest = np.maximum.reduceat(logs, starts)
+    shares = np.exp(logs - largest.repeat(np.diff(starts, append=len(logs))))
+    return states.take(order[starts], axis=1), largest + np.log(np.add.reduceat(shares, starts))
 
 
 def on_grid(name: str, values: Array, origin: float) -> tuple[Array, float]:

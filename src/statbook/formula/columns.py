@@ -129,8 +129,9 @@ def plain_values(
 
 
 def without_unused_levels(factor: pd.Categorical) -> pd.Categorical:
-    counts = np.bincount(factor.codes.astype(np.intp) + 1, minlength=len(factor.categories) + 1)
-    return factor if counts[1:].all() else factor.remove_unused_categories()
+    is_used = np.zeros(len(factor.categories) + 1, dtype=bool)  # the last is for missing values
+    is_used[factor.codes] = True
+    return factor if is_used[:-1].all() else factor.remove_unused_categories()
 
 
 def text_factor(text: Any) -> pd.Categorical:

@@ -22,6 +22,7 @@ _FEWEST_FOR_Z = {"pearson": 4, "spearman": 4, "kendall": 5}
 _LARGEST_EXACT = {"pearson": 0, "spearman": 9, "kendall": 49}
 _ROUNDING = 10 * np.finfo(float).eps
 _TIE_TOLERANCE = 1e-12
+_SHORT_BLOCK = 32
 
 
 def standard_scores(x: Array) -> Array:
@@ -264,16 +265,22 @@ def runs(is_step: Array) -> tuple[Array, Array]:
 def count_inversions(ranks: Array) -> Array:
     """How many pairs i < j have ranks[i] > ranks[j], for whole numbers from 0 to n − 1.
 
-    Sorted blocks of 1, 2, 4, ... entries are merged two at a time. An entry of the right block
-    moves left by one place for each larger entry of the left block, so the distance moved counts
-    the inversions between the two.
+    Within a short block every pair is compared. Sorted blocks are then merged two at a time. An
+    entry of the right block moves left by one place for each larger entry of the left block, so
+    the distance moved counts the inversions between the two.
     """
     *leading, n = ranks.shape
     size = 2 ** (n - 1).bit_length()
     keys = np.full((*leading, size), 2 * n, dtype=np.int32)  # large padding inverts nothing
     keys[..., :n] = 2 * ranks
 
-    width, place, inversions = 1, np.arange(size, dtype=float), np.zeros(leading)
+    width, place = min(size, _SHORT_BLOCK), np.arange(size, dtype=float)
+    blocks = keys.reshape(-1, width).T.copy()
+    larger = np.zeros(blocks.shape, dtype=np.uint8)
+    for gap in range(1, width):
+        larger[gap:] += blocks[:-gap] > blocks[gap:]
+    inversions = larger.sum(axis=0, dtype=float).reshape(*leading, size // width).sum(axis=-1)
+    keys.reshape(-1, width).sort()
     while width < size:
         keys.reshape(-1, 2, width)[:, 1] |= 1  # the spare bit marks the right block; ties stay put
         keys.reshape(-1, 2 * width).sort()

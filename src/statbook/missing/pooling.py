@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,14 @@ class PooledModel(Model):
     design, designs, family, event = map(_shared, ["design", "designs", "family", "event"])
     equations, scale_note = _shared("equations"), _shared("scale_note")
     coefficient_note, _MODEL_COLUMNS = _shared("coefficient_note"), ()
+
+    if not TYPE_CHECKING:  # or any misspelt name would pass the type checker
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(
+                f"A pooled fit has no {name!r}. Rubin's rules pool the coefficients, but not "
+                "measures such as r2, aic or sigma: read those from each member of fit.fits."
+            )
 
     def _pool(self, gradient: Array) -> tuple[Array, Array, Array]:
         """Rubin's rules for each row's combination of the coefficients."""

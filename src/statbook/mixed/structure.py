@@ -127,8 +127,8 @@ class Structure:
 
     def factorise(self, theta: Array, weights: Array) -> tuple[Solver, Array]:
         """A function that solves Av = b, where A = TᵀZᵀWZT + I; and log|A|."""
-        rows = self.Z @ self.triangle(np.atleast_2d(theta)) * np.sqrt(weights)[..., None]
-        solve, log_det = self._gram.factorise(rows)
+        columns = self.triangle(np.atleast_2d(theta)).mT @ self.Z.T
+        solve, log_det = self._gram.factorise(columns * np.sqrt(weights)[..., None, :])
         return solve, log_det.reshape(theta.shape[:-1])
 
     def inverse_at(self, solve: Solver, rows: Array, columns: Array) -> Array:
@@ -150,11 +150,11 @@ class Structure:
 
     @cached_property
     def _gram(self) -> "SparseGram":
-        return SparseGram(self.places, self.size)
+        return SparseGram(self.places.T, self.size)
 
 
 class SparseGram:
-    """Factorises BᵀB + I for any B whose row i is zero outside the columns `places[i]`."""
+    """Factorises BᵀB + I for any B whose row i is zero outside the columns `places[:, i]`."""
 
     def __init__(self, places: Array, size: int) -> None:
         # Finding an order that keeps the factors sparse costs more than factorising, so do it once.
@@ -165,12 +165,12 @@ class SparseGram:
         self.order = np.argsort(self.rank)
         self._lay_out(self.rank[places])
 
-    def factorise(self, rows: Array) -> tuple[Solver, Array]:
-        """For the nonzeros (count, n, width) of several B, one solver and each log determinant.
+    def factorise(self, nonzeros: Array) -> tuple[Solver, Array]:
+        """For the nonzeros (count, width, n) of several B, one solver and each log determinant.
 
         The systems go down the diagonal of one matrix, so their right-hand sides are stacked.
         """
-        factors, count = self._factors(rows, "NATURAL"), len(rows)
+        factors, count = self._factors(nonzeros, "NATURAL"), len(nonzeros)
         order, rank = copies(self.order, count, self.size), copies(self.rank, count, self.size)
         pivots = factors.U.diagonal()[factors.perm_c].reshape(count, -1)
         return lambda b: factors.solve(b[order])[rank], np.log(np.abs(pivots)).sum(axis=1)
@@ -183,15 +183,15 @@ class SparseGram:
     def _lay_out(self, places: Array) -> None:
         """Find where BᵀB is not zero, and which of those cells each row's products add to."""
         # Cells are numbered by floats, because size² can overflow a 32-bit integer.
-        pairs = places[:, :, None] * float(self.size) + places[:, None, :]
-        cells, self.slots = np.unique(pairs.ravel(), return_inverse=True)
+        pairs = places[:, None] * float(self.size) + places
+        self.slots, cells = pd.factorize(pairs.ravel(), sort=True)
         columns, self.rows = np.array(np.divmod(cells, self.size), dtype=np.intp)
         self.starts = columns.searchsorted(np.arange(self.size))
         self.identity = self.rows == columns
 
-    def _factors(self, rows: Array, ordering: Any) -> Any:
-        count, cells = len(rows), len(self.rows)
-        products = np.einsum("...i,...j->...ij", rows, rows).ravel()
+    def _factors(self, nonzeros: Array, ordering: Any) -> Any:
+        count, cells = len(nonzeros), len(self.rows)
+        products = (nonzeros[:, :, None] * nonzeros[:, None]).ravel()
         values = np.bincount(copies(self.slots, count, cells), products).reshape(count, cells)
         starts = np.append(copies(self.starts, count, cells), values.size)
         matrix = (values + self.identity).ravel(), copies(self.rows, count, self.size), starts
@@ -200,6 +200,7 @@ class SparseGram:
             sparse.csc_array(matrix, (count * self.size,) * 2),
             permc_spec=ordering,
             diag_pivot_thresh=0,
+            panel_size=1,
             options={"SymmetricMode": True},
         )
 

@@ -22,6 +22,7 @@ from statbook.formula.parsing import with_smaller_dot
 from statbook.formula.variables import RowValues, dot_without, raw_column
 from statbook.generalized.glm import glm
 from statbook.generalized.irls import irls
+from statbook.linear.least_squares import least_squares
 from statbook.linear.ols import ols
 from statbook.results.model import Data, Fit, Model
 from statbook.selection.folds import assign_folds, cross_predictions, held_out_errors
@@ -283,7 +284,7 @@ class Refitter:
             seen, copies["weights"] = np.unique(seen, return_counts=True)
         unseen, row = np.unique(self.rows[test], return_inverse=True)
         predicted = None
-        if self.model is glm and self.design.has_fixed_columns:
+        if self.model in (ols, glm) and self.design.has_fixed_columns:
             with suppress(ValueError):  # the model function, below, names the obstacle
                 predicted = self._by_kernel(seen, unseen, copies)
         if predicted is None:
@@ -308,12 +309,15 @@ class Refitter:
         return np.asarray(found["estimate"] if isinstance(found, pd.DataFrame) else found)
 
     def _by_kernel(self, seen: Array, unseen: Array, copies: dict[str, Any]) -> Array:
-        """The same for `glm`, twice as quick for not building the same columns for every fold."""
+        """The same for `ols` and `glm`, twice as quick for not building the columns again."""
         (X, y, extras), (new_X, _, new) = self._arrays(seen), self._arrays(unseen)
         if len(X) <= X.shape[1]:
             raise ValueError("No residual is left, which only some models allow.")
         family, start = self.whole.family, self.options.get("start")
-        coef = irls(X, y, family=family, start=start, **extras | copies).coef
+        if self.model is ols:
+            coef = least_squares(X, y - extras.pop("offset", 0), **extras).coef
+        else:
+            coef = irls(X, y, family=family, start=start, **extras | copies).coef
         with np.errstate(all="ignore"):
             return np.asarray(family.link.mean(new_X @ coef + new.get("offset", 0)))
 

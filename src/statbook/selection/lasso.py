@@ -6,7 +6,6 @@ guess comes twice, and the answer is exact.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.typing import ArrayLike
 from statbook.core.checks import Array, Seed
 from statbook.core.errors import ConvergenceError
 from statbook.core.families import GAUSSIAN
-from statbook.core.linalg import matvec, vecmat
+from statbook.core.linalg import inverse_root, matvec, vecmat
 from statbook.core.progress import progress
 from statbook.formula.variables import RowValues
 from statbook.results.model import Data
@@ -107,8 +106,8 @@ class ActiveSet:
     def _begin_at(self, start: Array) -> None:
         columns = np.flatnonzero(start)
         rows = self._rows_of_gram(columns)
-        with suppress(np.linalg.LinAlgError):  # a start only saves time, so we can do without it
-            root = np.linalg.inv(np.linalg.cholesky(rows[:, columns])).T
+        root = inverse_root(rows[:, columns])
+        if not np.isnan(root[0, 0]):  # a start only saves time, so we can do without it
             self._resize(len(columns))
             self.columns[:], self.products[:], self.root[:] = columns, rows, root
             self.slopes[:], self.signs[:] = start[columns], np.sign(start[columns])

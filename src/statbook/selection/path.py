@@ -186,6 +186,7 @@ def reweighted_fits(
 ) -> tuple[Array, Array]:
     """The intercept and slopes that minimise deviance/2n + c · charge(b), for each c in turn."""
     n, least_weight = len(y), 1e-12 * y.mean()
+    Z = np.asfortranarray(Z)  # weighting is quickest down whole columns
 
     def objective(eta: Array, slopes: Array, penalty: float) -> float:
         with np.errstate(all="ignore"):  # a step that overflows is halved

@@ -174,8 +174,7 @@ class NamedComponents(Reported):
     def project(self, data: Data) -> pd.DataFrame:
         """The scores of new rows. A row with a missing value gets NaN."""
         frame = as_frame(data)
-        X = _numbers(frame, self.columns)
-        is_complete = ~np.isnan(X).any(axis=1)
+        X, is_complete = _numbers(frame, self.columns)
         scores = np.full((len(frame), len(self._names)), np.nan)
         scores[is_complete] = self.solution.project(X[is_complete])
         return pd.DataFrame(scores, frame.index, self._names)
@@ -219,37 +218,39 @@ def pca(
     names = list(frame.columns if columns is None else columns)
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"{listing(twice)} is named twice.")
-    X, index = _numbers(frame, names), frame.index
+    X, is_complete = _numbers(frame, names)
     refuse_totals_row(frame, names)
-    if (is_missing := np.isnan(X)).any():
-        is_complete = ~is_missing.any(axis=1)
-        X, index = X[is_complete], index[is_complete]
-    if len(X) < 2:
-        gappy = listing(compress(names, map(np.any, is_missing.T)))
+    if (count := np.count_nonzero(is_complete)) < 2:
+        gappy = listing(compress(names, np.isnan(X).any(axis=0)))
         raise ValueError(
-            f"Components need at least 2 rows, but {'only one is' if len(X) else 'no rows are'} "
+            f"Components need at least 2 rows, but {'only one is' if count else 'no rows are'} "
             f"complete.{f' Values are missing in {gappy}.' if gappy else ''}"
         )
-    solution = principal_components(X, standardize=standardize)
-    return NamedComponents(solution, names, index, len(frame) - len(X))
+    rows = is_complete if count < len(X) else slice(None)  # a slice copies nothing
+    solution = principal_components(X[rows], standardize=standardize)
+    return NamedComponents(solution, names, frame.index[rows], len(X) - int(count))
 
 
-def _numbers(frame: pd.DataFrame, names: list[str]) -> Array:
-    """The named columns side by side, with NaN for a missing value."""
-    X = np.full((len(frame), len(names)), np.nan, order="F")
-    for name, column in zip(names, X.T, strict=True):
+def _numbers(frame: pd.DataFrame, names: list[str]) -> tuple[Array, Array]:
+    """The named columns side by side, with NaN for a missing value, and which rows have none."""
+    converted = {}
+    for j, name in enumerate(names):
         if name not in frame:
             raise ValueError(f"The data has no column {name!r}. {suggestion(name, frame.columns)}")
-        values = column_named(name, frame)
-        is_missing = pd.isna(values)
-        known = ~is_missing if is_missing.any() else slice(None)  # a slice copies nothing
-        values = plain_values(name, values[known], is_declared_factor=False, check_text=True)
-        if isinstance(values, pd.Categorical) and len(values):
-            raise ValueError(f"Components need numbers. Use columns= to leave out {name!r}.")
-        column[known] = values
-    if (is_infinite := np.isinf(X).any(axis=0)).any():
+        if (values := column_named(name, frame)).dtype != float:
+            is_known, converted[j] = ~pd.isna(values), np.full(len(frame), np.nan)
+            known = plain_values(name, values[is_known], check_text=True)
+            if isinstance(known, pd.Categorical) and len(known):
+                raise ValueError(f"Components need numbers. Use columns= to leave out {name!r}.")
+            converted[j][is_known] = known
+    chosen = frame[names]
+    for j, column in converted.items():
+        chosen.isetitem(j, column)
+    X = chosen.to_numpy(float)  # a table of floats is read where it lies, with no copy
+    is_complete = np.isfinite(X).all(axis=1)
+    if (is_infinite := np.isinf(X[~is_complete]).any(axis=0)).any():
         raise ValueError(f"Column {listing(compress(names, is_infinite))} has infinite values.")
-    return X
+    return X, is_complete
 
 
 def pcr_path(

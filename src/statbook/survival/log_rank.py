@@ -128,7 +128,7 @@ def log_rank(
         raise ValueError("There are no events, so there is nothing to compare.")
 
     _, at_risk, d = count_at_risk(sample.time, sample.event, sample.group, sample.strata)
-    observed = np.bincount(sample.group[sample.event], minlength=count)
+    observed = np.bincount(sample.group.compress(sample.event), minlength=count)
     expected, cov = log_rank_sums(at_risk, d)
 
     variances, axes = np.linalg.eigh(cov)

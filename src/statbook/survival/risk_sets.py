@@ -143,11 +143,11 @@ class RiskSets:
 
     def _over_ties(self, values: Array) -> Array:
         """For each event time, the sum of `values` over its events."""
-        return np.bincount(self._time_of_event, values) if self._has_ties else values
+        return np.add.reduceat(values, self._first_ties) if self._has_ties else values
 
     def _for_each_event(self, values: Array) -> Array:
         """Repeat each event time's value for each of its events."""
-        return values.take(self._time_of_event) if self._has_ties else values
+        return values.repeat(self.ties) if self._has_ties else values
 
     @property
     def _has_ties(self) -> bool:
@@ -156,10 +156,6 @@ class RiskSets:
     @cached_property
     def _event_runs(self) -> Array:
         return np.flatnonzero(self.event.take(self.runs[:-1]) == 1)
-
-    @cached_property
-    def _time_of_event(self) -> Array:
-        return np.arange(len(self.ties)).repeat(self.ties)
 
     @cached_property
     def _first_ties(self) -> Array:
