@@ -26,7 +26,7 @@ from statbook.publish.solutions import markdown_without_solutions, without_solut
 
 _OPENING = (
     "# Exercises\n\nFrom *Models in Motion*. The code needs its `statbook` package. Run the cells "
-    "in order, the folded ones too. The one under a chapter's title makes its data and names ready. "
+    "in order, the folded ones too. The one under a chapter's title loads its data. "
     "Those marked *Check your answer* test your work, or give you a box to type in."
 )
 _MOST_NAMED = 6
