@@ -1,6 +1,7 @@
 """Installs, in the folder given, the programs whose makers put no wheels on PyPI."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -15,3 +16,5 @@ async def install(folder: str) -> None:
 
 
 asyncio.run(install(sys.argv[1]))
+# Rattler's threads sometimes abort the process if they outlive Python's own shutdown.
+os._exit(0)

@@ -221,7 +221,7 @@ def pca(
     X, is_complete = _numbers(frame, names)
     refuse_totals_row(frame, names)
     if (count := np.count_nonzero(is_complete)) < 2:
-        gappy = listing(compress(names, np.isnan(X).any(axis=0)))
+        gappy = listing(compress(names, map(np.any, np.isnan(X).T)))
         raise ValueError(
             f"Components need at least 2 rows, but {'only one is' if count else 'no rows are'} "
             f"complete.{f' Values are missing in {gappy}.' if gappy else ''}"
