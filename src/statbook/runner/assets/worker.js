@@ -32,7 +32,7 @@ async function install({ files, zip, importing }) {
   answer = python.pyimport("statbook.runner.worker").serve((news) => postMessage({ news }));
 }
 
-onmessage = async ({ data }) => {
+self.onmessage = async ({ data }) => {
   try {
     if (data.boot) await boot(data.boot);
     if (data.install) await install(data.install);

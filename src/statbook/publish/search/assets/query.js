@@ -14,7 +14,7 @@ const synonyms = new Map(index.synonyms);
 const sections = index.pages.flatMap((page) => page.sections.map((section) => Object.assign(section, { page })));
 for (const section of sections) section.named = section.names.map(([codes]) => codes).join(" ");
 const allNames = [...synonyms.keys(), ...sections.map(({ named }) => named)].join(" ");
-const allCodes = sections.map(({ codes }) => codes).join(" ") + ` ${allNames}`;
+const allCodes = [...sections.map(({ codes }) => codes), allNames].join(" ");
 
 /** As `words_in` in words.py. */
 function wordsIn(text) {
