@@ -217,3 +217,11 @@ def test_a_tile_is_named_by_its_title_or_else_by_its_number_and_heading():
     html = filled_in("<!-- generated: gallery -->", Page(REAL.path, [chapter]))
     names = re.findall("<b>(.*?)</b></a>", html)
     assert names == ["A &lt;b&gt; line", "Figure 1.2: Lines", "Figure 1.3: Lines"]
+
+
+@pytest.mark.parametrize("path", sorted(BOOK.root.glob("book/*/*.md")), ids=lambda path: path.stem)
+def test_an_unbuilt_page_leads_to_the_built_one_which_does_not_say_so(path):
+    text = path.read_text(encoding="utf-8")
+    built = f"(../../_build/html/book/{path.parent.name}/{path.stem}.html)"
+    assert (built in text) == ("<!-- generated:" in text)
+    assert built not in filled_in(text, Page(path, REAL.chapters[:2]))

@@ -11,7 +11,8 @@ from statbook.publish.course.reference import reference
 from statbook.publish.course.review import review
 from statbook.publish.errors import BookError
 
-_MARKER = re.compile(r"^<!-- generated: (.+) -->\r?$", re.MULTILINE)
+# A quotation straight after a marker stands in for the part, where the file is read unbuilt.
+_MARKER = re.compile(r"^<!-- generated: (.+) -->\r?$(?:\n>.*)*", re.MULTILINE)
 
 # Each yields blocks of MyST Markdown. Words after the name in a marker are passed on.
 _MAKERS: dict[str, Callable[..., Iterator[str]]] = {
