@@ -17,7 +17,7 @@ import statbook as sb
 from benchmarks.timing import Cost
 from statbook.explorer.explorer import Explorer
 from statbook.explorer.frames import pack
-from statbook.publish.book import Book, cells_to_run, read_notebook
+from statbook.publish.manuscript.book import Book, cells_to_run, read_notebook
 
 BOOK = Book(Path(__file__).parents[1])
 # A live slider has 60 ms, of which the trip to the kernel and back, and painting, take about 15.

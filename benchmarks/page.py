@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 from zipfile import ZipFile
 
 from benchmarks.timing import Cost, Reading
-from statbook.publish.book import Book, cells_to_run, read_notebook
+from statbook.publish.manuscript.book import Book, cells_to_run, read_notebook
 from statbook.runner import runtime
 from statbook.runner.library import library_files, zipped
 from tests.browser.driving import chromium, is_elsewhere, served

@@ -10,8 +10,8 @@ from statistics import median
 import nbformat
 
 from benchmarks.timing import Cost, Reading
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.figures import THUMBNAIL, figures_folder
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.site.figures import THUMBNAIL, figures_folder
 from statbook.publish.starter import copy_book
 
 _ARRAYS = "import numpy as np; X, y = np.vander(np.arange(9.0), 2), np.arange(9.0) ** 2"

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.timing import Cost
-from statbook.publish.book import Book
+from statbook.publish.manuscript.book import Book
 from tests.browser.driving import chromium
 from tests.browser.searching import QUERIES, RESULTS_OF
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.frames import BOOK, frame_times, slowest_and_median
 from benchmarks.timing import Cost, Reading
-from statbook.publish.book import cells_to_run, read_notebook
+from statbook.publish.manuscript.book import cells_to_run, read_notebook
 from tests.browser.driving import CHROMIUM, chromium, jupyterlab
 
 FIGURES = [("7", "coverage"), ("11", "bowl"), ("23", "many_fits")]

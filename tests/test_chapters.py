@@ -10,11 +10,11 @@ import matplotlib.pyplot as plt
 import pytest
 
 import statbook as sb
-from statbook.publish.book import CLAIMS_TAG, Book, has_tag, read_notebook
-from statbook.publish.chapter import Chapter
-from statbook.publish.contents import chapter_number
-from statbook.publish.exercises import exercises_of, with_editors
-from statbook.publish.refresh import fold
+from statbook.publish.manuscript.book import CLAIMS_TAG, Book, has_tag, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.contents import chapter_number
+from statbook.publish.manuscript.exercises import exercises_of, with_editors
+from statbook.publish.running.refresh import fold
 from statbook.study.checks import RIGHT, Check
 
 PATHS = {path.stem: path for path in Book(Path(__file__).parents[1]).notebooks()}

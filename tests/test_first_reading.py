@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import pytest
 
-from statbook.publish.book import has_tag
+from statbook.publish.manuscript.book import has_tag
 from tests.test_chapters import CHAPTERS, NOTEBOOKS, text_of
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from statbook.publish.book import Book
-from statbook.publish.contents import chapter_number
+from statbook.publish.manuscript.book import Book
+from statbook.publish.manuscript.contents import chapter_number
 from statbook.publish.quizzes.reading import read_source
 from statbook.study.problems import Number
 

@@ -17,8 +17,8 @@ from urllib.parse import urlsplit
 import nbformat
 
 from statbook.explorer.modes import MODE_VARIABLE
-from statbook.publish.printer import chromium as chromium
-from statbook.publish.printer import chromium_on_path
+from statbook.publish.printing.printer import chromium as chromium
+from statbook.publish.printing.printer import chromium_on_path
 
 CHROMIUM = chromium_on_path()
 PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobile": True}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from statbook.publish.book import Book, read_notebook
+from statbook.publish.manuscript.book import Book, read_notebook
 from tests.browser.driving import is_elsewhere, served
 from tests.browser.page_python import RUNTIME, outputs_of, steps_in, write_bare_page
 

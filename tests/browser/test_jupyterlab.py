@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import statbook as sb
-from statbook.publish.book import Book
+from statbook.publish.manuscript.book import Book
 from tests.browser.driving import jupyterlab, picture
 from tests.browser.test_practice import PROBLEM, another, numbers_on
 from tests.explorer.awkward import AWKWARD, AWKWARD_EXPLORER

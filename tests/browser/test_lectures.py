@@ -11,9 +11,9 @@ from PIL import Image
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from statbook.publish.book import Book
 from statbook.publish.cli import main
 from statbook.publish.decks.lecture import find_lecture
+from statbook.publish.manuscript.book import Book
 from tests.publish.test_build import COUNT_RUNS, STATBOOK, SmallBook
 from tests.publish.test_commands import refusal
 

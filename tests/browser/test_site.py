@@ -12,7 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from statbook.publish.contents import Contents, chapter_number
+from statbook.publish.manuscript.contents import Contents, chapter_number
 from tests.browser.driving import PHONE, picture
 
 ROOT = Path(__file__).parents[2]

@@ -11,10 +11,10 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from statbook.explorer.modes import MODE_VARIABLE, STORED_FIGURE_MIME
-from statbook.publish.chapter import Chapter
 from statbook.publish.decks.markup import write_deck
-from statbook.publish.figures import publish_figures
-from statbook.publish.static_files import write_static_files
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.site.figures import publish_figures
+from statbook.publish.site.static_files import write_static_files
 from tests.browser.driving import served
 from tests.explorer.hands_on import HANDS_ON, NAMES
 

@@ -7,8 +7,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.contents import chapter_number
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.contents import chapter_number
 from tests.equivalents.comparisons import COMPARISONS, Comparison
 from tests.equivalents.names import names_in
 

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from statbook.publish.book import Book, read_notebook
 from statbook.publish.cards import write_cards
-from statbook.publish.chapter import Chapter
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
 from tests.publish.test_build import ROOT
 
 anki = pytest.importorskip("anki.collection", reason="Anki's library is needed: see .ci/anki.txt")

@@ -12,10 +12,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from statbook.publish.book import Book
 from statbook.publish.errors import BookError
-from statbook.publish.execution import execute
-from statbook.publish.refresh import refresh
+from statbook.publish.manuscript.book import Book
+from statbook.publish.running.execution import execute
+from statbook.publish.running.refresh import refresh
 
 ROOT = Path(__file__).parents[2]
 STATBOOK = (sys.executable, "-m", "statbook")

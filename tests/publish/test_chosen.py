@@ -8,9 +8,9 @@ from unicodedata import normalize
 import pytest
 from pypdf import PdfReader
 
-from statbook.publish.book import read_notebook
-from statbook.publish.chapter import Chapter
-from statbook.publish.printer import chromium_on_path
+from statbook.publish.manuscript.book import read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.printing.printer import chromium_on_path
 from statbook.publish.starter import copy_book
 
 

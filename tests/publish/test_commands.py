@@ -11,9 +11,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from statbook.publish.book import Book
 from statbook.publish.cli import main
-from statbook.publish.contents import Contents
+from statbook.publish.manuscript.book import Book
+from statbook.publish.manuscript.contents import Contents
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = list(ROOT.glob("book/[0-9]*/*.ipynb"))
@@ -104,7 +104,8 @@ def test_a_folder_that_cannot_be_written_gets_one_line(book):
 def test_pdf_says_how_to_get_chromium(book, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(book.root / "nowhere"))
-    monkeypatch.setattr("statbook.publish.printer._CHANNELS", ())  # this machine may have Chrome
+    # This machine may have Chrome.
+    monkeypatch.setattr("statbook.publish.printing.printer._CHANNELS", ())
     assert "playwright install chromium" in refusal("pdf")
     assert list(book.builds.iterdir()) == []
 

@@ -10,15 +10,15 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 import statbook as sb
 from statbook.explorer.modes import STORED_FIGURE_MIME
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.generated import filled_in
 from statbook.publish.course.mentions import Phrases
 from statbook.publish.course.page import Page
 from statbook.publish.course.terms import terms_in
 from statbook.publish.errors import BookError
-from statbook.publish.links import linked_pages, moved, unlinked, without_links_to
-from statbook.publish.markdown import html_of, literal
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.links import linked_pages, moved, unlinked, without_links_to
+from statbook.publish.manuscript.markdown import html_of, literal
 
 BOOK = Book(Path(__file__).parents[2])
 APPENDIX = BOOK.root / "book" / "appendix"

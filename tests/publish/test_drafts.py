@@ -3,7 +3,7 @@ import os
 import pytest
 
 from statbook.explorer.saving import save_page
-from statbook.publish.book import Book
+from statbook.publish.manuscript.book import Book
 from statbook.publish.output import save
 
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from statbook.publish.chapter import Chapter
-from statbook.publish.exercises import with_editors
-from statbook.publish.runnable import steps_of
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.exercises import with_editors
+from statbook.publish.site.runnable import steps_of
 
 HIDDEN = {"tags": ["remove-input"]}
 CELLS = [

@@ -9,12 +9,12 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
 from statbook.publish.cli import main
-from statbook.publish.execution import execute
-from statbook.publish.handout import Source, handout_of
-from statbook.publish.names import defined, needed
+from statbook.publish.handouts.handout import Source, handout_of
+from statbook.publish.handouts.names import defined, needed
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.running.execution import execute
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted(ROOT.glob("book/[0-9]*/*.ipynb"))

@@ -13,7 +13,7 @@ from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from statbook.publish.book import Book, cells_to_run, read_notebook
+from statbook.publish.manuscript.book import Book, cells_to_run, read_notebook
 
 ROOT = Path(__file__).parents[2]
 _BLOCKER = """

@@ -8,10 +8,10 @@ import pytest
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
-from statbook.publish.exercises import exercises_of, with_editors
-from statbook.publish.plain import plain_file, plain_markdown
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.exercises import exercises_of, with_editors
+from statbook.publish.manuscript.plain import plain_file, plain_markdown
 
 ROOT = Path(__file__).parents[2]
 VIEWER = MarkdownIt("commonmark").enable("table").use(dollarmath_plugin, double_inline=True)

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import Error
 
 from statbook.publish.errors import BookError
-from statbook.publish.printer import _launched, chromium, chromium_on_path, printed
+from statbook.publish.printing.printer import _launched, chromium, chromium_on_path, printed
 
 needs_chromium = pytest.mark.skipif(not chromium_on_path(), reason="there is no chromium on PATH")
 

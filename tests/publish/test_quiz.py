@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from statbook.publish.book import Book
 from statbook.publish.cli import main
+from statbook.publish.manuscript.book import Book
 from statbook.publish.quizzes.bank import draw_bank
 from statbook.publish.quizzes.canvas import write_canvas
 from statbook.publish.quizzes.moodle import write_moodle

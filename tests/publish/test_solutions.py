@@ -9,10 +9,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
 from statbook.publish.errors import BookError
-from statbook.publish.solutions import markdown_without_solutions, without_solutions
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.solutions import markdown_without_solutions, without_solutions
 from tests.publish.test_build import ROOT, STATBOOK, SmallBook
 
 HIDDEN = {"tags": ["remove-input"]}

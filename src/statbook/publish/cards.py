@@ -10,10 +10,10 @@ from pathlib import Path
 
 import genanki
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.errors import BookError
-from statbook.publish.links import unlinked
-from statbook.publish.markdown import html_of, inline_html_of
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.links import unlinked
+from statbook.publish.manuscript.markdown import html_of, inline_html_of
 
 _DECK = "Models in Motion"
 _NOTE_TYPE = genanki.Model(

@@ -162,7 +162,7 @@ def _run(options: argparse.Namespace, others: Sequence[str]) -> None:
 
     # The other commands need the publishing tools, which may not be installed.
     from statbook.publish import commands
-    from statbook.publish.book import Book
+    from statbook.publish.manuscript.book import Book
 
     book = Book.around(Path.cwd())
     if (book.root / PLAIN).exists() and options.command not in ("lab", "refresh"):

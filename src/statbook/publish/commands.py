@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.contents import Contents
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.contents import Contents
 from statbook.publish.output import save
 
 _FILE_NAME = "models-in-motion"
 
 
 def build(book: Book, chapters: Sequence[str], runtime: Path | None, *, solutions: bool) -> None:
-    from statbook.publish.browser_python import check_runtime, place_runtime
-    from statbook.publish.site import build_site
+    from statbook.publish.site.browser_python import check_runtime, place_runtime
+    from statbook.publish.site.building import build_site
 
     if runtime:
         check_runtime(runtime := runtime.expanduser())
@@ -39,7 +39,7 @@ def lab(book: Book, chapter: str | None, options: Sequence[str]) -> None:
 
 
 def handout(book: Book, exercises: Sequence[str], output: Path | None) -> None:
-    from statbook.publish.handout import write_handout
+    from statbook.publish.handouts.handout import write_handout
 
     notebook, *files = write_handout(book, exercises, output)
     print(f"Wrote {notebook}")
@@ -49,7 +49,7 @@ def handout(book: Book, exercises: Sequence[str], output: Path | None) -> None:
 
 def cards(book: Book, chapters: Sequence[str], output: Path | None) -> None:
     from statbook.publish.cards import write_cards
-    from statbook.publish.chapter import Chapter
+    from statbook.publish.manuscript.chapter import Chapter
 
     if not chapters:
         print(Contents(book.root).notice(), end="", file=sys.stderr)
@@ -60,7 +60,7 @@ def cards(book: Book, chapters: Sequence[str], output: Path | None) -> None:
 
 
 def pdf(book: Book, chapters: Sequence[str], output: Path | None, *, solutions: bool) -> None:
-    from statbook.publish.pdf import write_pdf
+    from statbook.publish.printing.pdf import write_pdf
 
     chosen = [book.chapter(name) for name in chapters]
     write = partial(write_pdf, book, chosen, solutions=solutions)
@@ -69,7 +69,7 @@ def pdf(book: Book, chapters: Sequence[str], output: Path | None, *, solutions: 
 
 
 def refresh(book: Book, chapters: Sequence[str]) -> None:
-    from statbook.publish.refresh import refresh as refresh_notebook
+    from statbook.publish.running.refresh import refresh as refresh_notebook
 
     for path in [book.chapter(name) for name in chapters]:
         refresh_notebook(book, path)

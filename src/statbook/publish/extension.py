@@ -18,9 +18,6 @@ from sphinx.errors import SphinxError
 from sphinx_external_toc.parsing import parse_toc_data
 
 from statbook.explorer import markup
-from statbook.publish.browser_python import write_runner
-from statbook.publish.cache import Cache, digest
-from statbook.publish.contents import Contents
 from statbook.publish.course.calls import link_names_in_code, link_names_in_text
 from statbook.publish.course.digests import mark_tables_of_calls
 from statbook.publish.course.reference import (
@@ -31,14 +28,21 @@ from statbook.publish.course.reference import (
 from statbook.publish.course.source_pages import link_entries_to_source, write_source_pages
 from statbook.publish.drafts import write_whole
 from statbook.publish.errors import BookError
-from statbook.publish.mathematics import MATHJAX_CONFIG, MATHJAX_SCRIPT
-from statbook.publish.provenance import fingerprint
-from statbook.publish.references import link_to_any_label, number_by_chapter, restore_sphinx_numbers
-from statbook.publish.resume import add_resume_script
-from statbook.publish.solutions import KeepSolutionProse
-from statbook.publish.sources import Sources
-from statbook.publish.static_files import ASSETS, write_static_files
-from statbook.publish.verify import Page, problems_in, read_pages
+from statbook.publish.manuscript.contents import Contents
+from statbook.publish.manuscript.solutions import KeepSolutionProse
+from statbook.publish.running.cache import Cache, digest
+from statbook.publish.running.provenance import fingerprint
+from statbook.publish.site.browser_python import write_runner
+from statbook.publish.site.mathematics import MATHJAX_CONFIG, MATHJAX_SCRIPT
+from statbook.publish.site.references import (
+    link_to_any_label,
+    number_by_chapter,
+    restore_sphinx_numbers,
+)
+from statbook.publish.site.resume import add_resume_script
+from statbook.publish.site.sources import Sources
+from statbook.publish.site.static_files import ASSETS, write_static_files
+from statbook.publish.site.verify import Page, problems_in, read_pages
 
 _BUILT = (
     *("_static", "_sources", "_images", "_sphinx_design_static", ".buildinfo"),

@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from statbook.publish.book import Book
 from statbook.publish.drafts import scratch_folder, write_whole
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book
 
 
 def save(

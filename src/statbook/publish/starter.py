@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from statbook.publish.drafts import write_whole
-from statbook.publish.editions import RELEASED, Edition, read_record, record_text
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.editions import RELEASED, Edition, read_record, record_text
 
 RECORD = ".statbook-originals.json"
 """Each file as it was copied, by which a later copy tells what has been edited or deleted."""
@@ -70,9 +70,9 @@ def copy_book(folder: Path, restore: Sequence[str] = (), *, plain: bool | None =
 
 
 def _plain(path: Path) -> bytes:
-    from statbook.publish.book import read_notebook
-    from statbook.publish.chapter import Chapter
-    from statbook.publish.plain import plain_file, plain_markdown
+    from statbook.publish.manuscript.book import read_notebook
+    from statbook.publish.manuscript.chapter import Chapter
+    from statbook.publish.manuscript.plain import plain_file, plain_markdown
 
     if path.suffix == ".ipynb":
         return plain_file(Chapter(path, read_notebook(path)), keep_links=True)

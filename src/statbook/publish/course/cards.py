@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from statbook.publish.chapter import Chapter, directives_in
-from statbook.publish.links import unlinked
-from statbook.publish.markdown import html_of, inline_html_of
+from statbook.publish.manuscript.chapter import Chapter, directives_in
+from statbook.publish.manuscript.links import unlinked
+from statbook.publish.manuscript.markdown import html_of, inline_html_of
 from statbook.study.questions import digest
 
 DEEPER = "Going deeper"

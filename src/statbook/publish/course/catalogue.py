@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from statbook import datasets
 from statbook.publish.course.page import Page
-from statbook.publish.markdown import literal
+from statbook.publish.manuscript.markdown import literal
 
 
 def catalogue(page: Page) -> Iterator[str]:

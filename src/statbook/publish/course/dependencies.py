@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from html import escape
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.page import Page
+from statbook.publish.manuscript.chapter import Chapter
 
 _ROW, _DOTS, _WIDTH = 24, 110, 330
 

@@ -7,7 +7,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from statbook.publish.course.page import Page
-from statbook.publish.markdown import literal
+from statbook.publish.manuscript.markdown import literal
 
 _CALLS_TABLE = re.compile(r"^\| Job \| statbook \|.*\n(?:\|.*\n?)+", re.MULTILINE)
 

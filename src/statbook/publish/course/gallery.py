@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.page import Page, title_html
 from statbook.publish.decks.markup import deck_path
 from statbook.publish.decks.slides import slides_of
-from statbook.publish.figures import THUMBNAIL, PageFigure, figures_of
-from statbook.publish.markdown import literal
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import literal
+from statbook.publish.site.figures import THUMBNAIL, PageFigure, figures_of
 
 
 def gallery(page: Page) -> Iterator[str]:

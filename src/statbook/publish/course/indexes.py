@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.mentions import Phrases
 from statbook.publish.course.page import Page
 from statbook.publish.course.tables import rows_of
 from statbook.publish.course.terms import Term, terms_in
-from statbook.publish.markdown import literal
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import literal
 
 _MENTIONS_WORTH_LISTING = 3
 

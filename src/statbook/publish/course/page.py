@@ -6,9 +6,9 @@ from html import escape
 from itertools import groupby
 from pathlib import Path
 
-from statbook.publish.chapter import Chapter
-from statbook.publish.links import address, moved
-from statbook.publish.markdown import inline_html_of, literal
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.links import address, moved
+from statbook.publish.manuscript.markdown import inline_html_of, literal
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ import snowballstemmer
 from docutils.nodes import make_id
 from markdown_it import MarkdownIt
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.cards import DEEPER, Card
-from statbook.publish.markdown import inline_html_of
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import inline_html_of
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _TEACH_NOTHING_NEW = {

@@ -5,10 +5,10 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.cards import Card, cards_of, facts_of
 from statbook.publish.course.page import Page, title_html
 from statbook.publish.course.passages import passage_of, sections_of, stated_passages
+from statbook.publish.manuscript.chapter import Chapter
 from statbook.study.questions import STYLE
 
 

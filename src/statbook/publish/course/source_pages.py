@@ -19,10 +19,10 @@ from sphinx.application import Sphinx
 from sphinx.util.osutil import relative_uri
 
 import statbook
-from statbook.publish.cache import digest
 from statbook.publish.drafts import write_whole
-from statbook.publish.markdown import highlighted
-from statbook.publish.provenance import fingerprint
+from statbook.publish.manuscript.markdown import highlighted
+from statbook.publish.running.cache import digest
+from statbook.publish.running.provenance import fingerprint
 
 _LIBRARY = Path(statbook.__file__).parent
 _TEMPLATE = _LIBRARY / "publish/assets/source.html"

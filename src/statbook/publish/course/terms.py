@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from docutils.nodes import make_id
 
-from statbook.publish.chapter import Chapter
+from statbook.publish.manuscript.chapter import Chapter
 
 _TERM = re.compile(r"\*\*\*(?=\S)([^*\n]+)(?<=\S)\*\*\*")
 _VERBATIM = re.compile(r"\$\$.*?\$\$|\$[^$\n]*\$|`[^`\n]+`|\]\([^()\s]*\)", re.DOTALL)

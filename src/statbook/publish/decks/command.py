@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from statbook.publish.book import Book
 from statbook.publish.decks.lecture import Lecture, find_lecture
 from statbook.publish.decks.markup import deck_path
 from statbook.publish.decks.standalone import build_deck, deck_folder
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book
 from statbook.publish.output import save
 
 
@@ -51,7 +51,7 @@ def _lectures(book: Book, names: Sequence[str]) -> list[Lecture]:
 
 
 def _list_all(book: Book) -> None:
-    from statbook.publish.site import build_site
+    from statbook.publish.site.building import build_site
 
     site = build_site(book)
     decks = [deck_path(site / path.relative_to(book.root)) for path in book.notebooks()]

@@ -15,11 +15,11 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
 from statbook.publish.decks.choosing import chosen_numbers
 from statbook.publish.decks.slides import Part, Slide, named_cells, refuse_directives, slides_of
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
 
 _SUFFIXES = (".md", ".markdown", ".txt")
 _BLOCKS = MarkdownIt("commonmark").use(dollarmath_plugin).disable("inline")

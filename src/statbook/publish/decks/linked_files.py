@@ -7,10 +7,10 @@ from html import unescape
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.decks.slides import Part
 from statbook.publish.errors import BookError
-from statbook.publish.markdown import html_of
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import html_of
 
 _ADDRESS = re.compile(r'(?<=<img src=")[^"]*|(?<=<a href=")[^"]*')
 _PAGE_LINK = re.compile(r'<a href="(([^":#]*)\.(?:ipynb|md|html))([#"][^>]*>)(.*?)</a>', re.DOTALL)

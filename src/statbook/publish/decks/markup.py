@@ -11,14 +11,14 @@ from urllib.parse import quote
 
 from nbformat import NotebookNode
 
-from statbook.publish.book import has_tag
-from statbook.publish.chapter import Chapter
 from statbook.publish.decks.linked_files import with_files_copied, with_page_links
 from statbook.publish.decks.slides import EMBED, Part, Slide, makes_explorer, slides_of
-from statbook.publish.figures import figures_folder
-from statbook.publish.markdown import highlighted, html_of
-from statbook.publish.mathematics import MATHJAX_CONFIG, MATHJAX_SCRIPT
-from statbook.publish.static_files import ASSETS
+from statbook.publish.manuscript.book import has_tag
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import highlighted, html_of
+from statbook.publish.site.figures import figures_folder
+from statbook.publish.site.mathematics import MATHJAX_CONFIG, MATHJAX_SCRIPT
+from statbook.publish.site.static_files import ASSETS
 
 _PICTURES = re.compile(r"<p>((?:<img [^>]*>\s*)+)</p>")
 _FIGURE_ID = re.compile(r'( (?:id|for|name|aria-labelledby)=")(?=figure-)')

@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from statbook.publish.book import Book
 from statbook.publish.decks.lecture import Lecture
 from statbook.publish.decks.standalone import build_deck
-from statbook.publish.printer import chromium
+from statbook.publish.manuscript.book import Book
+from statbook.publish.printing.printer import chromium
 
 _OVERFULL = """slides => slides.flatMap((slide, k) =>
   slide.scrollHeight > slide.clientHeight || slide.scrollWidth > slide.clientWidth ? [k + 1] : [])

@@ -8,10 +8,10 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from statbook.publish.book import LECTURE_TAG, has_tag
-from statbook.publish.chapter import Chapter
 from statbook.publish.errors import BookError
-from statbook.publish.markdown import html_of
+from statbook.publish.manuscript.book import LECTURE_TAG, has_tag
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.markdown import html_of
 
 EMBED = re.compile(r"<p>\{\{\s*([\w-]+)\s*\}\}</p>")
 """In a slide's HTML, the place for the output of a named cell."""

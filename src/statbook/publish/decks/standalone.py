@@ -5,16 +5,16 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from statbook.publish.book import Book
-from statbook.publish.cache import Cache, digest
-from statbook.publish.chapter import Chapter
 from statbook.publish.decks.lecture import Lecture
 from statbook.publish.decks.markup import deck_html
 from statbook.publish.drafts import scratch_folder
 from statbook.publish.errors import BookError
-from statbook.publish.figures import publish_figures
-from statbook.publish.static_files import write_static_files
-from statbook.publish.verify import read_pages
+from statbook.publish.manuscript.book import Book
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.running.cache import Cache, digest
+from statbook.publish.site.figures import publish_figures
+from statbook.publish.site.static_files import write_static_files
+from statbook.publish.site.verify import read_pages
 
 _PAGE = "index.html"
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from statbook.publish.book import Book
-from statbook.publish.contents import chapter_number
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book
+from statbook.publish.manuscript.contents import chapter_number
 from statbook.publish.quizzes.reading import read_source, running_code_of
 from statbook.study.problems import Problem, Variant
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from statbook.publish.book import Book
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book
 from statbook.publish.output import save
 from statbook.publish.quizzes.bank import draw_bank
 from statbook.publish.quizzes.canvas import write_canvas

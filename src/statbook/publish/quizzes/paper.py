@@ -10,10 +10,10 @@ from string import ascii_lowercase, ascii_uppercase
 from playwright.sync_api import Browser
 from pypdf import PdfWriter
 
-from statbook.publish.mathematics import MATHJAX, MATHJAX_CONFIG, MATHJAX_SCRIPT
-from statbook.publish.printer import chromium
+from statbook.publish.printing.printer import chromium
 from statbook.publish.quizzes.bank import Bank, Entry
-from statbook.publish.static_files import ASSETS
+from statbook.publish.site.mathematics import MATHJAX, MATHJAX_CONFIG, MATHJAX_SCRIPT
+from statbook.publish.site.static_files import ASSETS
 from statbook.study.problems import Number, Variant
 from statbook.study.questions import Question, inline
 from statbook.study.text import table

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from statbook.publish.book import cells_to_run, read_notebook
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import cells_to_run, read_notebook
 from statbook.study.problems import Problem
 from statbook.study.questions import Displayed, Question
 

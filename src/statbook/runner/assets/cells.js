@@ -1,4 +1,4 @@
-// The page's cells and answer boxes. publish/runnable.py lists their steps.
+// The page's cells and answer boxes. publish/site/runnable.py lists their steps.
 
 const SLOW_FRAME_MS = 1000;
 const EDITED = "Edited. Run, or Shift+Enter, shows the result.";

@@ -5,7 +5,9 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from statbook.publish.book import (
+from statbook.publish.drafts import write_whole
+from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import (
     CLAIMS_TAG,
     KERNEL,
     LECTURE_TAG,
@@ -14,9 +16,7 @@ from statbook.publish.book import (
     has_tag,
     read_notebook,
 )
-from statbook.publish.drafts import write_whole
-from statbook.publish.errors import BookError
-from statbook.publish.execution import execute, kernel_threads
+from statbook.publish.running.execution import execute, kernel_threads
 
 
 def refresh(book: Book, path: Path) -> None:

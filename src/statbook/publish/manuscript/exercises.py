@@ -7,8 +7,8 @@ from itertools import pairwise
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from statbook.publish.book import has_tag
-from statbook.publish.chapter import Chapter, Directive, directives_in
+from statbook.publish.manuscript.book import has_tag
+from statbook.publish.manuscript.chapter import Chapter, Directive, directives_in
 
 BLANK_TAG = "blank"
 """Marks an empty editor, which the build gives to an exercise that has no starter code."""

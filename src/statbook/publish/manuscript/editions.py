@@ -71,5 +71,5 @@ def record_text(record: dict[str, Edition]) -> bytes:
     return json.dumps(lines, indent=1).encode() + b"\n"
 
 
-RELEASED = read_record(Path(__file__).parent / "assets" / "released.json")
+RELEASED = read_record(Path(__file__).parents[1] / "assets" / "released.json")
 """The files of release 0.2.0. Chapters keep these names in every later one."""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from jupyter_book.sphinx import build_sphinx
 
-from statbook.publish.book import Book
-from statbook.publish.contents import Contents
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import Book
+from statbook.publish.manuscript.contents import Contents
 
 
 def build_site(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from statbook.explorer.assets import asset
 from statbook.explorer.markup import page_script
-from statbook.publish.mathematics import MATHJAX, MATHJAX_SCRIPT
+from statbook.publish.site.mathematics import MATHJAX, MATHJAX_SCRIPT
 from statbook.runner import assets as runner
 
-ASSETS = Path(__file__).parent / "assets"
+ASSETS = Path(__file__).parents[1] / "assets"
 _STYLES = ("base.css", "site.css", "course.css", "review.css", "deck.css")
 # Each script's parts: those that it shares with the runner, and its own.
 _BUNDLES = {

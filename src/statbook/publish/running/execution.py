@@ -21,13 +21,13 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
 
 from statbook.explorer.modes import MODE_VARIABLE
-from statbook.publish.book import cells_to_run, has_tag
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import cells_to_run, has_tag
 
 _SECONDS_PER_CELL = 600
 # Notebooks run side by side, so threads within one would only compete.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-_PROVENANCE = "__import__('importlib').import_module('statbook.publish.provenance')"
+_PROVENANCE = "__import__('importlib').import_module('statbook.publish.running.provenance')"
 _stopping = Event()
 
 

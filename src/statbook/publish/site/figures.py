@@ -15,8 +15,8 @@ from PIL import Image
 from statbook.explorer.markup import figure_html, frames_script
 from statbook.explorer.modes import STORED_FIGURE_MIME
 from statbook.explorer.stored import StoredFigure
-from statbook.publish.cache import digest
-from statbook.publish.chapter import Chapter
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.running.cache import digest
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 THUMBNAIL = ".small.webp"

@@ -15,10 +15,10 @@ from nbformat import NotebookNode
 from tqdm import tqdm
 
 from statbook.explorer.modes import STORE
-from statbook.publish.book import cells_to_run, has_tag, read_notebook
 from statbook.publish.errors import BookError
-from statbook.publish.execution import execute, kernel_threads
-from statbook.publish.provenance import fingerprint
+from statbook.publish.manuscript.book import cells_to_run, has_tag, read_notebook
+from statbook.publish.running.execution import execute, kernel_threads
+from statbook.publish.running.provenance import fingerprint
 
 _MOST_KERNELS = 8
 

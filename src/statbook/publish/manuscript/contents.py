@@ -13,8 +13,8 @@ from typing import Any
 
 import yaml
 
-from statbook.publish.editions import RELEASED
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.editions import RELEASED
 
 Item = dict[str, Any]
 """A part, a file, a glob or a URL in `_toc.yml`."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.terms import with_term_anchors
+from statbook.publish.manuscript.chapter import Chapter
 
 # Every chapter uses these, so listing them would tell the reader nothing.
 _FURNITURE = {"Choice", "NewSample", "Question", "Slider", "answer_box", "datasets", "explore"} | {

@@ -8,8 +8,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from statbook.publish.mathematics import tex_errors
-from statbook.publish.provenance import fingerprint
+from statbook.publish.running.provenance import fingerprint
+from statbook.publish.site.mathematics import tex_errors
 
 _LOADING = ("src", "data-frames", "data-notebook")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from statbook.publish.chapter import Chapter
 from statbook.publish.course.cards import cards_of, facts_of
+from statbook.publish.manuscript.chapter import Chapter
 from statbook.runner.assets import data_script
 
 

@@ -9,10 +9,10 @@ from textwrap import indent
 import nbformat
 from nbformat import NotebookNode
 
-from statbook.publish.book import FOLDED, has_tag
-from statbook.publish.chapter import Chapter, Directive, directives_in
-from statbook.publish.links import unlinked
-from statbook.publish.markdown import inline_html_of
+from statbook.publish.manuscript.book import FOLDED, has_tag
+from statbook.publish.manuscript.chapter import Chapter, Directive, directives_in
+from statbook.publish.manuscript.links import unlinked
+from statbook.publish.manuscript.markdown import inline_html_of
 
 QUOTED_TAG = "quoted"
 """Marks a cell of a solution, whose text an earlier cell now holds in its fold."""

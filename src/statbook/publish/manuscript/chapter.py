@@ -12,9 +12,9 @@ from mdit_py_plugins.colon_fence import colon_fence_plugin
 from nbformat import NotebookNode
 
 import statbook
-from statbook.publish.book import CLAIMS_TAG, LECTURE_TAG, has_tag
-from statbook.publish.contents import chapter_number
-from statbook.publish.links import linked_pages
+from statbook.publish.manuscript.book import CLAIMS_TAG, LECTURE_TAG, has_tag
+from statbook.publish.manuscript.contents import chapter_number
+from statbook.publish.manuscript.links import linked_pages
 
 _BLOCKS = MarkdownIt("commonmark").use(colon_fence_plugin).disable("inline")
 _OPTIONS = re.compile(r"(?::[\w-]+:.*\n)*")

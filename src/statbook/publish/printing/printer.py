@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, BrowserType, Error, sync_playwright
 from pypdf import PdfReader
 
 from statbook.publish.errors import BookError
-from statbook.publish.static_files import ASSETS
+from statbook.publish.site.static_files import ASSETS
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
 _CHANNELS = ("chrome", "msedge")  # Playwright knows where each system installs these

@@ -7,7 +7,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from statbook.publish.contents import chapter_number
+from statbook.publish.manuscript.contents import chapter_number
 
 
 def restore_sphinx_numbers(app: Sphinx, env: BuildEnvironment) -> list[str]:

@@ -16,13 +16,13 @@ from pypdf.constants import PageLabelStyle
 from pypdf.generic import ArrayObject, Fit, NameObject
 from tqdm import tqdm
 
-from statbook.publish.book import Book, read_notebook
-from statbook.publish.chapter import Chapter
-from statbook.publish.contents import Contents, Entry
-from statbook.publish.links import linked_pages
-from statbook.publish.printer import Printout, chromium, printed
-from statbook.publish.site import build_site
-from statbook.publish.static_files import ASSETS
+from statbook.publish.manuscript.book import Book, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.contents import Contents, Entry
+from statbook.publish.manuscript.links import linked_pages
+from statbook.publish.printing.printer import Printout, chromium, printed
+from statbook.publish.site.building import build_site
+from statbook.publish.site.static_files import ASSETS
 
 _BIBLIOGRAPHY = "bibliography"
 _CITATION = re.compile(rf'href="(?:[^":]*/)?{_BIBLIOGRAPHY}\.html#([^"]+)"')

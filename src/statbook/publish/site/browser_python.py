@@ -4,10 +4,10 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from statbook.publish.cache import digest
 from statbook.publish.drafts import write_whole
 from statbook.publish.errors import BookError
-from statbook.publish.provenance import fingerprint
+from statbook.publish.running.cache import digest
+from statbook.publish.running.provenance import fingerprint
 from statbook.runner import runtime
 from statbook.runner.assets import asset, library_script, page_script
 from statbook.runner.library import library_files, zipped

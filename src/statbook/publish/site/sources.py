@@ -6,23 +6,23 @@ from pathlib import Path
 
 import nbformat
 
-from statbook.publish.book import LECTURE_TAG, has_tag, read_notebook
-from statbook.publish.cache import Cache, digest
-from statbook.publish.chapter import Chapter
-from statbook.publish.contents import Contents
 from statbook.publish.course.generated import filled_in
 from statbook.publish.course.page import Page
 from statbook.publish.decks.linked_files import files_linked
 from statbook.publish.decks.markup import write_deck
-from statbook.publish.exercises import with_editors
-from statbook.publish.figures import publish_figures
-from statbook.publish.links import without_links_to
-from statbook.publish.page import for_the_page
-from statbook.publish.plain import plain_file
-from statbook.publish.provenance import fingerprint
-from statbook.publish.resume import write_outline
-from statbook.publish.runnable import runnable
-from statbook.publish.solutions import markdown_without_solutions, without_solutions
+from statbook.publish.manuscript.book import LECTURE_TAG, has_tag, read_notebook
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.contents import Contents
+from statbook.publish.manuscript.exercises import with_editors
+from statbook.publish.manuscript.links import without_links_to
+from statbook.publish.manuscript.plain import plain_file
+from statbook.publish.manuscript.solutions import markdown_without_solutions, without_solutions
+from statbook.publish.running.cache import Cache, digest
+from statbook.publish.running.provenance import fingerprint
+from statbook.publish.site.figures import publish_figures
+from statbook.publish.site.page import for_the_page
+from statbook.publish.site.resume import write_outline
+from statbook.publish.site.runnable import runnable
 
 
 class Sources:

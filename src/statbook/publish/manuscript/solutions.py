@@ -14,9 +14,9 @@ from sphinx.transforms import SphinxTransform
 from sphinx_exercise.nodes import solution_start_node
 from sphinx_exercise.transforms import MergeGatedSolutions
 
-from statbook.publish.book import CLAIMS_TAG, has_tag
-from statbook.publish.chapter import Chapter, Directive, directives_in
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.book import CLAIMS_TAG, has_tag
+from statbook.publish.manuscript.chapter import Chapter, Directive, directives_in
 
 _NOTE = "The solution is left out of this copy."
 _LISTINGS = ("code", "code-block", "code-cell")

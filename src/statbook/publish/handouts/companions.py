@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from nbformat import NotebookNode
 
 from statbook.publish.errors import BookError
-from statbook.publish.names import parsed
+from statbook.publish.handouts.names import parsed
 
 _NAMED_IN_PROSE = re.compile(r"(?:\]\(|[`\"'])([^`\"'()\n]+\.\w+)(?=[`\"')])")
 _PAGES = (".ipynb", ".md")  # these may hold solutions

@@ -13,7 +13,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-_LIBRARY = Path(__file__).parents[1]
+_LIBRARY = Path(__file__).parents[2]
 _SYSTEM = (sys.prefix, sys.base_prefix, "/proc", "/sys", "/dev", "/etc", "/usr")
 _seen: dict[str, str] = {}
 

@@ -10,9 +10,9 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from statbook.publish.contents import Contents, chapter_number
-from statbook.publish.editions import RELEASED
 from statbook.publish.errors import BookError
+from statbook.publish.manuscript.contents import Contents, chapter_number
+from statbook.publish.manuscript.editions import RELEASED
 
 CLAIMS_TAG = "claims"
 """Marks the cell that asserts what the text says. The tests run it; a build does not."""

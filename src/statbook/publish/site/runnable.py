@@ -8,12 +8,12 @@ from typing import Any
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from statbook.publish.book import KERNEL, has_tag
-from statbook.publish.cache import digest
-from statbook.publish.chapter import Chapter
-from statbook.publish.exercises import exercises_of, index_of, with_editors
-from statbook.publish.figures import figures_folder
-from statbook.publish.plain import plain_cells
+from statbook.publish.manuscript.book import KERNEL, has_tag
+from statbook.publish.manuscript.chapter import Chapter
+from statbook.publish.manuscript.exercises import exercises_of, index_of, with_editors
+from statbook.publish.manuscript.plain import plain_cells
+from statbook.publish.running.cache import digest
+from statbook.publish.site.figures import figures_folder
 from statbook.runner.assets import data_script
 
 

@@ -1,0 +1,1 @@
+"""The book's source files: which they are, and what they contain."""

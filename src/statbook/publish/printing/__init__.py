@@ -1,0 +1,1 @@
+"""Printing with a browser, and binding the book's PDF."""
