@@ -120,6 +120,21 @@ def test_every_reading_path_meets_its_prerequisites_first():
             assert set(chapter.needs(REAL.numbered)) <= set(read[:position]), chapter.title
 
 
+def test_each_reading_path_adds_up_its_hours_and_prepares_for_its_capstone():
+    source, pages = APPENDIX / "reading-paths.md", {c.path: c for c in REAL.chapters}
+    sections = [part for part in source.read_text(encoding="utf-8").split("\n## ") if "→" in part]
+    assert len(sections) == 5
+    for section in sections:
+        _, about, route = section.strip().split("\n\n")
+        read = [pages[path] for path in linked_pages(route, source)]
+        times = (re.search(r"about (?:(\d+) minutes|an hour)", c.opening.source) for c in read)
+        hours = sum(int(time[1] or 60) for time in times) / 60
+        assert abs(int(re.search(r"(\d+) hours", about)[1]) - hours) <= 0.5, about
+        for path in linked_pages(about, source):
+            if "capstone" in path.name:
+                assert set(pages[path].needs(REAL.chapters)) & set(REAL.numbered) <= set(read)
+
+
 def test_no_course_plan_teaches_a_chapter_before_one_that_it_needs():
     source, chapters = APPENDIX / "course-plans.md", {c.path: c for c in REAL.numbered}
     tables = [part for part in source.read_text(encoding="utf-8").split("\n\n") if "| Week" in part]
