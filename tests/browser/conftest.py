@@ -43,6 +43,10 @@ def open_page(browser):
         faults.append(f"request to {route.request.url}")
         route.abort()
 
+    def note_failure(request):
+        if request.failure != "net::ERR_ABORTED":  # as by leaving the page
+            faults.append(f"no {request.url}")
+
     def opener(url=None, **options):
         contexts.append(browser.new_context(**options))
         contexts[-1].route(is_elsewhere, refuse)
@@ -50,7 +54,7 @@ def open_page(browser):
         page.set_default_timeout(60_000)
         if url:
             page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
-            page.on("requestfailed", lambda request: faults.append(f"no {request.url}"))
+            page.on("requestfailed", note_failure)
             page.on("response", lambda reply: reply.status == 404 and faults.append(reply.url))
             page.goto(url)
         return page

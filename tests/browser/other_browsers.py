@@ -26,6 +26,10 @@ _RECORD_FAULTS = """<script>{
 }</script>"""
 
 
+# It is sent as an error, and says only that a change of size will be reported a frame later.
+_NOT_A_FAULT = "ResizeObserver loop completed with undelivered notifications.\n"
+
+
 class WatchedSite(SharedFiles):
     """Serves a site whose pages record their faults, and get Pyodide from `runtime_host`."""
 
@@ -151,4 +155,4 @@ class Reader:
             """const faults = sessionStorage.faults ?? "";
             localStorage.clear(), sessionStorage.clear();
             return faults;"""
-        )
+        ).replace(_NOT_A_FAULT, "")

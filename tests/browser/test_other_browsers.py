@@ -92,7 +92,9 @@ def test_a_handle_follows_the_mouse_and_steps_go_on(reader):
         ActionChains(reader.driver).drag_and_drop_by_offset(handle, -120, 0).perform()
     assert handle.rect["x"] - start == pytest.approx(-120, abs=25)  # it snaps to a stored value
 
-    with redrawing(reader, figure := "#figure-readings"):
+    wake(reader, figure := "#figure-readings")
+    reader.click(f"{figure} .sb-guess button", "Skip")
+    with redrawing(reader, figure):
         reader.click(f"{figure} .sb-steps button", "Next")
     reader.find(f"{figure} .sb-now", "Single readings scatter")
 
@@ -138,6 +140,9 @@ def test_a_deck_turns_and_steps_by_the_keys(reader):
         if reader.count(".present .sb-steps"):
             break
         reader.press(Keys.PAGE_DOWN)
+    wake(reader, ".present .sb-explorer")
+    reader.press(Keys.ARROW_RIGHT)
+    reader.find(".present .sb-verdict", "The answer")
     with redrawing(reader, ".present .sb-explorer"):
         reader.press(Keys.ARROW_RIGHT)
     reader.find(".present .sb-now", "Single readings scatter")

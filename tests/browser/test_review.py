@@ -308,6 +308,7 @@ def test_the_front_page_offers_the_section_where_the_reader_stopped(reader_at, a
     reader.offer.get_by_role("link", name="1. Fruit › Apples").click()
     expect(page.locator("#apples > h2")).to_be_in_viewport()
 
+    page.goto(f"{address}/intro.html")  # or the first chapter might note the later time too
     page.clock.set_fixed_time(EVENING + timedelta(hours=1))
     page.goto(f"{address}/02-numbers.html")
     for edition, title in [("/first/", "2. Numbers"), ("/second/", "1. Fruit › Apples")]:

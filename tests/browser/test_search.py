@@ -43,7 +43,7 @@ def test_by_keyboard_to_the_passage_and_back(served_site, open_page):
     page.keyboard.press("Enter")
     expect(page.locator("#search-list a").first).to_be_focused()
     page.keyboard.press("Enter")
-    term = page.locator(".sb-found dfn mark", has_text="distance")
+    term = page.locator(".sb-found mark", has_text="distance").first
     expect(term).to_be_in_viewport(timeout=30_000)
     page.reload()
     expect(term).to_be_in_viewport(timeout=30_000)

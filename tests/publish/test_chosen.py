@@ -78,9 +78,9 @@ def test_the_pdf_has_stills_and_solutions_and_no_link_to_this_disk(pdf):
 
 
 def chapter_7(pdf):
-    marks = list(flattened(pdf.outline))
-    titles = [mark.title for mark in marks]
-    return marks[titles.index("7. Confidence intervals") + 1 : titles.index("Reference")]
+    *_, chapter, sections = pdf.outline[2]  # after the contents, and the title of its part
+    assert chapter.title == "7. Confidence intervals"
+    return sections
 
 
 def test_the_bookmarks_are_the_headings_and_lead_to_them(built, pdf):

@@ -98,11 +98,11 @@ def test_every_exercise_stands_alone(path):
 
 
 def test_exercises_of_two_chapters_run_with_their_solutions_pasted_in(book):
-    main(["handout", "4.4", "2.3", "2.9", "4.4"])
-    handout = read_notebook(path := book.root / "handouts/exercises-4.4-2.3-2.9.ipynb")
+    main(["handout", "4.4", "2.4", "2.9", "4.4"])
+    handout = read_notebook(path := book.root / "handouts/exercises-4.4-2.4-2.9.ipynb")
     ends = [at for at, cell in enumerate(handout.cells) if cell.source == "*Your answer.*"]
     expected = {}
-    for end, (number, count) in zip(ends, [(4, 4), (2, 3), (2, 9)], strict=True):
+    for end, (number, count) in zip(ends, [(4, 4), (2, 4), (2, 9)], strict=True):
         chapter = read_notebook(CHAPTERS[number - 1])
         source = Source(Chapter(CHAPTERS[number - 1], chapter))
         [code] = source.solution_of(source.exercises[count - 1])

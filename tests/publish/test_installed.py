@@ -93,6 +93,7 @@ def test_notebooks_import_nothing_from_the_extras():
     owners, base = packages_distributions(), needed_by("statbook", set())
     for path in Book(ROOT).notebooks():
         code = "\n".join(cell.source for cell in cells_to_run(read_notebook(path)))
-        for module in set(re.findall(r"^\s*(?:from|import) (\w+)", code, re.MULTILINE)):
+        imports = r"^\s*(?:import|from(?= [\w.]+ import )) (\w+)"
+        for module in set(re.findall(imports, code, re.MULTILINE)):
             if module not in {*sys.stdlib_module_names, "statbook"}:
                 assert base & set(map(canonicalize_name, owners[module])), (path.stem, module)

@@ -26,7 +26,6 @@ SECRETS = (
     "zoutput",
     "zsaved",
     "zcaption",
-    "zclaim",
     "zmarkdown",
 )
 DRAW = """import matplotlib.pyplot as plt
@@ -104,6 +103,10 @@ def test_no_file_keeps_any_part_of_a_solution(sites):
     assert secrets_in(before) == set(SECRETS) and secrets_in(without) == set()
     figures = [name for name in before if name.endswith(".webp")]
     assert figures and not set(figures) & set(without)
+
+
+def test_no_site_has_the_claims(sites):
+    assert not any(b"zclaim" in content for site in sites for content in site.values())
 
 
 def test_an_ordinary_build_brings_them_back(sites):

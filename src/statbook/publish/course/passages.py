@@ -20,6 +20,7 @@ from statbook.publish.manuscript.chapter import Chapter
 from statbook.publish.manuscript.markdown import inline_html_of
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
+_AS_TYPED = MarkdownIt("commonmark")
 _TEACH_NOTHING_NEW = {
     *(DEEPER, "Summary", "Exercises", "Problems", "Quiz", "Flashcards", "Further reading")
 }
@@ -30,13 +31,9 @@ _stem = cache(snowballstemmer.stemmer("english").stemWord)
 class Section:
     title: str
     """As HTML."""
+    anchor: str
     is_deeper: bool
     words: Counter[str]
-
-    @property
-    def anchor(self) -> str:
-        """The id that Sphinx gives it."""
-        return make_id(_plain(self.title))
 
 
 def stated_passages(folder: Path) -> dict[str, str]:
@@ -65,7 +62,9 @@ def sections_of(chapter: Chapter) -> list[Section]:
             # A heading, or a term being defined, says most about what is taught.
             stressed = " ".join([title, *re.findall(r"\*\*\*(.+?)\*\*\*", text)])
             words = Counter(_words(text) + 2 * _words(stressed))
-            sections.append(Section(inline_html_of(title), above == DEEPER, words))
+            # Sphinx makes a heading's id before it curls the apostrophes.
+            anchor = make_id(_plain(_AS_TYPED.renderInline(title)))
+            sections.append(Section(inline_html_of(title), anchor, above == DEEPER, words))
     return sections
 
 
