@@ -175,7 +175,7 @@ def test_the_command_explains_where_it_is_lost(book, tmp_path_factory):
 
 def test_strays_break_no_build_and_a_site_keeps_nothing_of_an_earlier_choice(book):
     book.write("01-a", "# A\n\n```{prf:theorem} Mine\n:label: thm-a\n\nTrue.\n```")
-    book.write("02-b", "# B\n\nSee [the first](01-a.ipynb).")
+    book.write("02-b", "# B\n\nSee [the first](01-a.ipynb), and [a stray](03-untitled.ipynb).")
     shutil.copy(book.folder / "01-a.ipynb", book.folder / "01-a (1).ipynb")
     book.write("03-untitled", "No title", "1 / 0")
     (book.folder / "04-empty.ipynb").touch()

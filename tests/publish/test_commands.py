@@ -169,6 +169,13 @@ def test_a_readers_own_chapter_keeps_a_number_that_the_book_has_since_used(book)
     assert "40-comparing-groups.ipynb has the number of 40-a" in Contents(book.root).notice()
 
 
+def test_the_deletion_of_any_page_is_noticed(book):
+    _, *pages = (entry.path for entry in Contents(book.root))
+    for page in pages:
+        page.unlink()
+    assert set(pages) <= set(Contents(book.root).deleted())
+
+
 def test_a_copy_stands_in_for_no_page_even_when_it_is_listed_or_the_page_is_deleted(book):
     chapter = book.chapter("7")
     shutil.copy(chapter, chapter.with_stem("07-a"))

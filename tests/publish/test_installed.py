@@ -67,6 +67,12 @@ def without_extras(installed, code, folder):
     )
 
 
+def test_the_wheel_has_every_file_of_the_package(installed):
+    files = (path.relative_to(ROOT / "src") for path in ROOT.glob("src/statbook/**/*.*"))
+    wanted = (path for path in files if "__pycache__" not in path.parts)
+    assert [path for path in wanted if not (installed / path).exists()] == []
+
+
 def test_init_copies_out_the_book_and_other_commands_say_what_to_install(installed, tmp_path):
     code = (
         "import os, statbook; from statbook.publish.cli import main; print(statbook.__file__);"

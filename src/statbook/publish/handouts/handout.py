@@ -13,16 +13,16 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from statbook import datasets
+from statbook.publish.errors import BookError
+from statbook.publish.handouts.companions import Companions
+from statbook.publish.handouts.names import defined, needed
 from statbook.publish.manuscript.book import FOLDED, KERNEL, Book, has_tag, read_notebook
 from statbook.publish.manuscript.chapter import Chapter, Directive
-from statbook.publish.handouts.companions import Companions
-from statbook.publish.errors import BookError
 from statbook.publish.manuscript.exercises import Exercise, exercises_of, index_of, with_editors
 from statbook.publish.manuscript.links import unlinked
-from statbook.publish.handouts.names import defined, needed
-from statbook.publish.output import save
 from statbook.publish.manuscript.plain import folded, plain_directive, plain_markdown
 from statbook.publish.manuscript.solutions import markdown_without_solutions, without_solutions
+from statbook.publish.output import save
 
 _OPENING = (
     "# Exercises\n\nFrom *Models in Motion*. The code needs its `statbook` package. Run the cells "

@@ -14,7 +14,7 @@ from typing import Any
 import yaml
 
 from statbook.publish.errors import BookError
-from statbook.publish.manuscript.editions import RELEASED
+from statbook.publish.manuscript.editions import LATER_PAGES, RELEASED
 
 Item = dict[str, Any]
 """A part, a file, a glob or a URL in `_toc.yml`."""
@@ -63,7 +63,8 @@ class Contents:
 
     def deleted(self) -> list[Path]:
         """The files that the book came with, and that are no longer there."""
-        return sorted(path for path in self._published if not path.exists())
+        later = [self._root / name for name in LATER_PAGES if self._published]
+        return sorted(path for path in [*self._published, *later] if not path.exists())
 
     def left_out(self) -> dict[Path, str]:
         """Each file that looks like a page and is not one, with the reason."""

@@ -73,3 +73,12 @@ def record_text(record: dict[str, Edition]) -> bytes:
 
 RELEASED = read_record(Path(__file__).parents[1] / "assets" / "released.json")
 """The files of release 0.2.0. Chapters keep these names in every later one."""
+
+LATER_PAGES = [
+    f"book/7-further-topics/{name}.ipynb"
+    for name in (
+        *("40-comparing-groups", "41-many-tests", "42-classification", "43-tables"),
+        *("44-categories", "45-longitudinal", "46-missing-data"),
+    )
+]
+"""The pages added since. A reader's own chapter may already have one of their numbers."""

@@ -34,8 +34,9 @@ class Sources:
         self._paths, self._cache, self._has_solutions = paths, cache, solutions
         building = set(paths.values())
         cache.update(sorted(path for path in building if path.suffix == ".ipynb"))
-        # A link to a page that was not chosen, or that the reader has deleted, becomes plain text.
-        self._absent = {*(entry.path for entry in contents), *contents.deleted()} - building
+        # A link to a page that was not chosen, was deleted or is left out becomes plain text.
+        present = [*(entry.path for entry in contents), *filter(Path.exists, contents.left_out())]
+        self._absent = {*present, *contents.deleted()} - building
         self._chapters = {
             entry.path: self._chapter(entry.path, entry.part)
             for entry in contents

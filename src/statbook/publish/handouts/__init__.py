@@ -1,0 +1,1 @@
+"""Chosen exercises as a notebook that stands alone."""
