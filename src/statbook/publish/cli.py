@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 
 from statbook.publish.errors import BookError
@@ -15,6 +16,8 @@ _CHAPTER = "a chapter's number or name, such as 7, or a notebook's path"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # not every terminal can show every title
+        sys.stdout.reconfigure(errors="replace")
     parser = _parser()
     options, others = parser.parse_known_args(arguments)
     if others and options.command != "lab":
