@@ -11,12 +11,6 @@ def test_text_stays_text_but_for_mathematics_and_code():
     assert "<i>" not in html and "<img>" not in html
 
 
-def test_a_negative_number_gets_a_minus_sign_except_in_code():
-    question = sb.Question("Is `x -1` or $y -1$ near -2.5, in weeks 3-4?", ("a", "b"), {"c": "d"})
-    html = question.html()
-    assert "x -1" in html and "y -1" in html and "near −2.5, in weeks 3-4?" in html
-
-
 def test_the_right_answer_has_no_fixed_place():
     questions = [sb.Question(f"Q{k}", ("yes", "."), {"no": "."}).html() for k in range(20)]
     assert {html.index("yes") < html.index(">no<") for html in questions} == {True, False}

@@ -1,6 +1,5 @@
 """How a result shows itself: one rounded table, as text in a terminal and HTML in a notebook."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -68,11 +67,6 @@ class Reported(ABC):
 def format_number(value: float) -> str:
     """Four significant digits, or every digit before the point when there are a few more."""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def with_minus_signs(text: str) -> str:
-    """Python writes a negative number with a hyphen, which is easily missed in a sentence."""
-    return re.sub(r"(?<![^\s(\[=])-(?=\d)", "−", text)
 
 
 def format_p(value: float) -> str:

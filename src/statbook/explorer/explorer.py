@@ -17,7 +17,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from statbook.core.progress import progress
-from statbook.core.report import with_minus_signs
 from statbook.explorer.controls import Control
 from statbook.explorer.drag import Drag
 from statbook.explorer.frames import Frame
@@ -138,7 +137,7 @@ class Explorer:
             frames=compressed(frames),
             still=still(self.figure_before_guess()),
             paper_still=still(paper) if paper else "",
-            paper_readout=with_minus_signs(paper_readout),
+            paper_readout=_typeset(paper_readout),
             longest_readout=max((frame.readout for frame in frames if frame.marks), key=len),
         )
 
@@ -174,7 +173,7 @@ class Explorer:
 
     def _stage_frame(self, setting: Setting) -> Frame:
         try:
-            return self._stage.frame(lambda axes: with_minus_signs(self._draw(axes, setting)))
+            return self._stage.frame(lambda axes: _typeset(self._draw(axes, setting)))
         except Exception as error:
             shown = ", ".join(f"{name}={key}" for name, key in setting.items())
             error.add_note(f"In the explorer {self.name}, at {shown}.")
@@ -192,6 +191,11 @@ class Explorer:
         if not isinstance(readout, str | None):
             raise ValueError(f"Return the readout as text, or nothing, not {readout!r}.")
         return readout or ""
+
+
+def _typeset(readout: str) -> str:
+    """Python writes a negative number with a hyphen, and the axes beside it have a minus sign."""
+    return re.sub(r"(?<![^\s(\[=])-(?=\d)", "−", readout)
 
 
 @contextmanager

@@ -9,8 +9,6 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from statbook.core.report import with_minus_signs
-
 
 def on_one_line(asset: str) -> str:
     lines = files(__package__).joinpath("assets", asset).read_text("utf-8").splitlines()
@@ -150,12 +148,10 @@ def inline(text: str) -> str:
         )
 
     def marked_up(match: re.Match[str]) -> str:
-        code, tex, prose = match.groups()
-        if prose:
-            return with_minus_signs(prose)
+        code, tex = match.groups()
         return f"<code>{code}</code>" if code else rf'<span class="math">\({tex}\)</span>'
 
-    return re.sub(r"`([^`]+)`|\$(?!\s)([^$]+)(?<!\s)\$(?!\d)|([^`$]+)", marked_up, escape(text))
+    return re.sub(r"`([^`]+)`|\$(?!\s)([^$]+)(?<!\s)\$(?!\d)", marked_up, escape(text))
 
 
 def digest(text: str) -> str:
