@@ -38,17 +38,17 @@ def test_a_section_that_teaches_it_is_in_the_first_three_with_a_clean_excerpt(si
 def test_by_keyboard_to_the_passage_and_back(served_site, open_page):
     page = open_page(f"{served_site}/book/appendix/data.html")
     page.keyboard.press("Control+k")
-    page.keyboard.type("cooks distanse\n")
-    expect(page.get_by_role("status")).to_contain_text("“cooks distance”, in place of")
+    page.keyboard.type("hazard ratoi\n")
+    expect(page.get_by_role("status")).to_contain_text("“hazard ratio”, in place of")
     page.keyboard.press("Enter")
     expect(page.locator("#search-list a").first).to_be_focused()
     page.keyboard.press("Enter")
-    term = page.locator(".sb-found mark", has_text="distance").first
+    term = page.locator(".sb-found dfn mark", has_text="ratio")
     expect(term).to_be_in_viewport(timeout=30_000)
     page.reload()
     expect(term).to_be_in_viewport(timeout=30_000)
     page.go_back()
-    expect(page.locator(FIELD)).to_have_value("cooks distanse")
+    expect(page.locator(FIELD)).to_have_value("hazard ratoi")
 
 
 def test_on_a_phone_a_passage_in_a_folded_proof_is_unfolded(site, open_page):

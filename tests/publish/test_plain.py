@@ -33,7 +33,7 @@ def test_no_myst_is_left_and_every_answer_is_folded(path):
     assert all(f"**{card.title}**" in in_view for card in chapter.flashcards)
     for block in chapter.directives:
         if block.has_class("dropdown") and "](" not in block.body:
-            assert text.count(block.body) > in_view.count(block.body)  # the summary may say it too
+            assert block.body in text and block.body not in in_view
     code = [cell.source for cell in plain.cells if cell.cell_type == "code"]
     solutions = [cell for one in exercises_of(with_editors(chapter)) for cell in one.solution]
     assert all(cell.source in text and cell.source not in in_view for cell in solutions)
